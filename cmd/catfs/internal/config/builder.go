@@ -1,0 +1,138 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// builder makes a Config from entries. A later entry beats an earlier one.
+type builder struct {
+	config       Config
+	catalogs     map[string]*Catalog
+	cacheAllowed bool
+
+	setBy      map[string]entry // the entry that won, by the setting's main key
+	declaredBy map[string]entry // the first entry to name a catalog, by that name
+}
+
+func newBuilder() *builder {
+	return &builder{
+		config:       defaults(),
+		catalogs:     map[string]*Catalog{sparkCatalog: newCatalog(sparkCatalog)},
+		cacheAllowed: true,
+		setBy:        map[string]entry{},
+		declaredBy:   map[string]entry{},
+	}
+}
+
+func newCatalog(name string) *Catalog {
+	return &Catalog{Name: name, Type: embedded, Layout: "spark"}
+}
+
+func (b *builder) applyAll(entries []entry) error {
+	// An unsupported type explains the unknown options around it, so it is reported first.
+	for _, e := range entries {
+		if _, option, ok := splitCatalogKey(e); ok && option == "type" {
+			if _, err := parseCatalogType(e); err != nil {
+				return e.errorf("%w", err)
+			}
+		}
+	}
+	for _, e := range entries {
+		if err := b.apply(e); err != nil {
+			return e.errorf("%w", err)
+		}
+	}
+	return nil
+}
+
+func (b *builder) apply(e entry) error {
+	if name, option, ok := splitCatalogKey(e); ok {
+		return b.applyToCatalog(e, name, option)
+	}
+	settings := b.settings()
+	if s, ok := find(settings, e.key()); ok {
+		return b.set(cmp.Or(s.sameAs, s.key), s, e)
+	}
+	if e.isTable() && slices.Contains(tableNames(settings), e.key()) {
+		return nil
+	}
+	return unknownKey(e, settings)
+}
+
+func (b *builder) applyToCatalog(e entry, name, option string) error {
+	if name == "" || strings.ContainsAny(name, "./") || strings.ContainsFunc(name, unicode.IsControl) {
+		return errCatalogName
+	}
+	if b.catalogs[name] == nil {
+		b.catalogs[name], b.declaredBy[name] = newCatalog(name), e
+	}
+	if option == "" && e.isTable() {
+		return nil
+	}
+	options := catalogSettings(b.catalogs[name])
+	if s, ok := find(options, option); ok {
+		return b.set("catalog."+name+"."+option, s, e)
+	}
+	return unknownOption(e, option, options, b.settings())
+}
+
+var errCatalogName = errors.New("a catalog's name cannot be empty or hold a dot, a slash or a control character; choose another, as in catalog.my_lake")
+
+func (b *builder) set(mainKey string, s setting, e entry) error {
+	if err := s.set(e); err != nil {
+		return err
+	}
+	// TOML rejects a repeated key, but cannot know that two keys mean the same.
+	if earlier, ok := b.setBy[mainKey]; ok && e.inFile() && !reflect.DeepEqual(earlier.value, e.value) {
+		return fmt.Errorf("conflicts with %s at %s; keep one of them", earlier.key(), earlier.where)
+	}
+	b.setBy[mainKey] = e
+	return nil
+}
+
+// splitCatalogKey takes apart catalog.NAME.OPTION, and puts the option in lower case.
+func splitCatalogKey(e entry) (name, option string, ok bool) {
+	path := e.path
+	if len(path) == 1 {
+		path = strings.Split(path[0], ".") // the whole key may be in quotes
+	}
+	if len(path) < 2 || path[0] != "catalog" {
+		return "", "", false
+	}
+	return path[1], strings.ToLower(strings.Join(path[2:], ".")), true
+}
+
+func find(settings []setting, key string) (setting, bool) {
+	for _, s := range settings {
+		if s.key == key {
+			return s, true
+		}
+	}
+	return setting{}, false
+}
+
+// finish checks what no single entry can show to be wrong.
+func (b *builder) finish() (*Config, error) {
+	names := slices.Sorted(maps.Keys(b.catalogs))
+	for _, name := range names {
+		c := b.catalogs[name]
+		if c.Warehouse == "" {
+			return nil, b.declaredBy[name].errorf("the catalog %q has no warehouse; set catalog.%s.warehouse to its directory", name, name)
+		}
+		b.config.Catalogs = append(b.config.Catalogs, *c)
+	}
+	if name := b.config.DefaultCatalog; b.catalogs[name] == nil {
+		return nil, b.setBy["default_catalog"].errorf("there is no catalog %q; use %s, or define [catalog.%s]", name, orList(names), name)
+	}
+	if !b.cacheAllowed {
+		b.config.Cache.MaxSize = 0
+	}
+	return &b.config, nil
+}

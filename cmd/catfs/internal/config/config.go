@@ -1,0 +1,83 @@
+// Package config merges the config file, the command line and hive-site.xml
+// into one checked Config.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"time"
+)
+
+// ErrUsage is wrapped by errors whose cause is on the command line.
+var ErrUsage = errors.New("bad usage")
+
+// Flags is what the command line says about the configuration.
+type Flags struct {
+	File         string   // --config; if empty, $CATFS_CONFIG; if that is too, no file
+	Warehouse    string   // the positional argument
+	Layout       string   // --layout
+	SparkConfDir string   // --spark-conf
+	Conf         []string // each --conf KEY=VALUE
+}
+
+// Config is a complete, valid configuration.
+type Config struct {
+	DefaultCatalog string
+	AllowedRoots   []string // absolute
+	HideEmptyFiles bool
+	Cache          Cache
+	Mount          Mount
+	Catalogs       []Catalog // sorted by name; always holds spark_catalog
+
+	// WarehouseSource says where spark_catalog's warehouse came from, for
+	// messages: "the command line", "FILE:LINE", the path of a hive-site.xml,
+	// or "the default".
+	WarehouseSource string
+}
+
+// Cache configures the cache of file listings.
+type Cache struct {
+	MaxSize    int64         // in bytes; 0 turns the cache off
+	TTL        time.Duration // 0 never expires
+	Poll       time.Duration // always positive
+	MaxWatches int           // -1 is as many as the kernel allows; 0 polls everything
+}
+
+// Mount configures how the filesystem works with the kernel.
+type Mount struct {
+	KernelCache bool // let the kernel cache names, attributes and listings
+	Passthrough bool // let the kernel read data files itself, where that is allowed
+	Direct      bool // call mount(2) before trying fusermount3
+}
+
+// Catalog configures one catalog.
+type Catalog struct {
+	Name      string
+	Type      string
+	Warehouse string // absolute; need not exist
+	Layout    string // "spark" or "plain"
+}
+
+// Load reads the configuration. The positional warehouse and --layout beat
+// --conf, which beats the file. An error says where the fault is and how to fix it.
+func Load(f Flags) (*Config, error) {
+	f.File = cmp.Or(f.File, os.Getenv("CATFS_CONFIG"))
+	fromFlags, err := flagEntries(f)
+	if err != nil {
+		return nil, err
+	}
+	fromFile, err := fileEntries(f.File)
+	if err != nil {
+		return nil, err
+	}
+	b := newBuilder()
+	if err := b.applyAll(slices.Concat(fromFile, fromFlags)); err != nil {
+		return nil, err
+	}
+	if err := b.resolveWarehouse(f); err != nil {
+		return nil, err
+	}
+	return b.finish()
+}

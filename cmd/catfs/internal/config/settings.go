@@ -1,0 +1,84 @@
+package config
+
+import "time"
+
+const (
+	sparkCatalog = "spark_catalog"
+	embedded     = "embedded"
+
+	sparkWarehouseKey = "catalog." + sparkCatalog + ".warehouse"
+)
+
+var (
+	parseCatalogType = oneOf("catalog type", embedded)
+	parseLayout      = oneOf("layout", "spark", "plain")
+)
+
+// A setting is a key that the file and --conf accept.
+type setting struct {
+	key    string
+	sameAs string // the setting that this is another name for, if any
+	set    func(entry) error
+}
+
+func defaults() Config {
+	return Config{
+		DefaultCatalog: sparkCatalog,
+		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1},
+		Mount:          Mount{KernelCache: true, Passthrough: true, Direct: true},
+	}
+}
+
+// settings lists every key outside [catalog.NAME].
+func (b *builder) settings() []setting {
+	c, spark := &b.config, b.catalogs[sparkCatalog]
+	return []setting{
+		{key: "warehouse", sameAs: sparkWarehouseKey, set: into(&spark.Warehouse, parsePath)},
+		{key: "layout", sameAs: "catalog." + sparkCatalog + ".layout", set: into(&spark.Layout, parseLayout)},
+		{key: "default_catalog", set: into(&c.DefaultCatalog, parseText)},
+		{key: "allowed_roots", set: into(&c.AllowedRoots, parsePaths)},
+		{key: "hide_empty_files", set: into(&c.HideEmptyFiles, parseBool)},
+
+		{key: "cache.max_size", set: into(&c.Cache.MaxSize, parseSize)},
+		{key: "cache.ttl", set: into(&c.Cache.TTL, parseDuration)},
+		{key: "cache.poll", set: into(&c.Cache.Poll, parseInterval)},
+		{key: "cache.max_watches", set: into(&c.Cache.MaxWatches, parseLimit)},
+		{key: "cache.dir", set: checkOnly(parsePath)},
+		{key: "cache.max_disk", set: checkOnly(parseSize)},
+		{key: "cache.max_text", set: checkOnly(parseSize)},
+
+		{key: "mount.kernel_cache", set: into(&c.Mount.KernelCache, parseBool)},
+		{key: "mount.passthrough", set: into(&c.Mount.Passthrough, parseBool)},
+		{key: "mount.direct", set: into(&c.Mount.Direct, parseBool)},
+
+		{key: "trash.retention", set: checkOnly(parseDuration)},
+		{key: "trash.max_size", set: checkSizeOrShare},
+
+		{key: "spark.sql.warehouse.dir", sameAs: sparkWarehouseKey, set: into(&spark.Warehouse, parsePath)},
+		{key: "spark.sql.defaultCatalog", sameAs: "default_catalog", set: into(&c.DefaultCatalog, parseText)},
+		{key: "spark.sql.metadataCacheTTLSeconds", sameAs: "cache.ttl", set: into(&c.Cache.TTL, parseSparkSeconds)},
+		{key: "spark.sql.hive.filesourcePartitionFileCacheSize", sameAs: "cache.max_size", set: into(&c.Cache.MaxSize, parseSize)},
+		{key: "spark.sql.hive.manageFilesourcePartitions", set: into(&b.cacheAllowed, parseBool)},
+	}
+}
+
+// catalogSettings lists the keys of one [catalog.NAME], in lower case.
+func catalogSettings(c *Catalog) []setting {
+	return []setting{
+		{key: "type", set: into(&c.Type, parseCatalogType)},
+		{key: "warehouse", set: into(&c.Warehouse, parsePath)},
+		{key: "layout", set: into(&c.Layout, parseLayout)},
+	}
+}
+
+func into[T any](field *T, parse func(entry) (T, error)) func(entry) error {
+	return func(e entry) (err error) {
+		*field, err = parse(e)
+		return err
+	}
+}
+
+// checkOnly is for a key that is accepted but has no effect.
+func checkOnly[T any](parse func(entry) (T, error)) func(entry) error {
+	return into(new(T), parse)
+}

@@ -1,0 +1,66 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/BurntSushi/toml"
+)
+
+// syntaxError adds the file's name and the likely fix to the parser's complaint.
+func syntaxError(file, text string, err error) error {
+	failure, ok := errors.AsType[toml.ParseError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	// Position.Line is one too far when the fault is found at the end of a line.
+	offset := min(max(failure.Position.Start, 0), len(text))
+	number := strings.Count(text[:offset], "\n") + 1
+	line := strings.Split(text, "\n")[number-1]
+	return fmt.Errorf("%s:%d: %s", file, number, diagnose(line, strings.TrimSuffix(failure.Message, ".")))
+}
+
+var (
+	unquotedValue = regexp.MustCompile(`^\s*([\w.-]+)\s*=\s*([^\s"'\[{#][^"#]*?)\s*(#.*)?$`)
+	boolWord      = regexp.MustCompile(`^(?i:true|false|yes|no|on|off)$`)
+)
+
+// diagnose says what is wrong with a line that does not parse, and how to fix it.
+func diagnose(line, complaint string) string {
+	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+		return "the file is not UTF-8 text; save it as UTF-8"
+	}
+	code, _, _ := strings.Cut(line, "#")
+	if strings.ContainsAny(code, "“”„‘’«»") {
+		return `TOML does not take curly quotes; replace them with straight ones (")`
+	}
+	if i := strings.IndexFunc(code, isInvisible); i >= 0 {
+		r, _ := utf8.DecodeRuneInString(code[i:])
+		return fmt.Sprintf("the line holds the invisible character %U; delete it, or type the line again", r)
+	}
+	return complaint + "; " + remedy(line, complaint)
+}
+
+func remedy(line, complaint string) string {
+	match := unquotedValue.FindStringSubmatch(line)
+	switch {
+	case strings.Contains(complaint, "already been"):
+		return "keep one of them"
+	case match != nil && boolWord.MatchString(match[2]):
+		return "write true or false, in lower case"
+	case match != nil:
+		return fmt.Sprintf("put the value in quotes: %s = %q", match[1], match[2])
+	case strings.Contains(line, `\`):
+		return "put text that holds a backslash in 'single quotes'"
+	}
+	return `each line is a [table], a key = "value" or a # comment, with its quotes and brackets closed`
+}
+
+// isInvisible matches the no-break and zero-width spaces that come with text pasted from a web page.
+func isInvisible(r rune) bool {
+	return r > unicode.MaxASCII && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r))
+}

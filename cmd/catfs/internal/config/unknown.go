@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// unknownKey explains a key outside [catalog.NAME] that is not a setting.
+func unknownKey(e entry, settings []setting) error {
+	key, keys, tables := e.key(), keysOf(settings), tableNames(settings)
+	if err := refuseSparkCatalog(key); err != nil {
+		return err
+	}
+	switch {
+	case key == "catalog":
+		return errCatalogTable
+	case slices.Contains(tables, key):
+		return fmt.Errorf("is a table, not a value; set a key in it, such as %s", firstUnder(key, keys))
+	case e.isTable():
+		return fmt.Errorf("unknown table; the nearest known one is [%s]", nearest(key, append(tables, "catalog."+catalogName(key))))
+	}
+	if err := misplaced(e, keys); err != nil {
+		return err
+	}
+	for _, option := range catalogSettings(&Catalog{}) {
+		keys = append(keys, "catalog."+catalogName(key)+"."+option.key)
+	}
+	return fmt.Errorf("unknown key; the nearest known one is %s", nearest(key, keys))
+}
+
+var errCatalogTable = errors.New("each catalog is a table of its own; write [catalog.NAME], with keys such as catalog.NAME.warehouse")
+
+// unknownOption explains a key under catalog.NAME that is not a setting.
+func unknownOption(e entry, option string, options, settings []setting) error {
+	if option == "" {
+		return errCatalogTable
+	}
+	if _, known := find(options, lastPart(option)); known || e.isTable() {
+		return errCatalogName // as in [catalog.my.lake]
+	}
+	if err := misplaced(e, keysOf(settings)); err != nil {
+		return err
+	}
+	return fmt.Errorf("unknown key; the nearest known one is %s", nearest(option, keysOf(options)))
+}
+
+// refuseSparkCatalog rejects Spark's keys for choosing a catalog's back end.
+func refuseSparkCatalog(key string) error {
+	const only = "only embedded catalogs are supported"
+	if key == "spark.sql.catalogImplementation" {
+		return errors.New(only + "; remove this key, and spark_catalog shows each directory in the warehouse as a table")
+	}
+	if rest, ok := strings.CutPrefix(key+".", "spark.sql.catalog."); ok {
+		name, _, _ := strings.Cut(rest, ".")
+		return fmt.Errorf("%s; to mount a directory of tables, set catalog.%s.warehouse instead", only, cmp.Or(name, "NAME"))
+	}
+	return nil
+}
+
+// misplaced recognizes a known key under the wrong [table]. It is an easy slip:
+// a line added at the end of a file belongs to the last table.
+func misplaced(e entry, keys []string) error {
+	for _, key := range keys {
+		if lastPart(key) != lastPart(e.key()) || strings.HasPrefix(key, "spark.") {
+			continue
+		}
+		if e.inFile() && !strings.Contains(key, ".") {
+			return fmt.Errorf("unknown key; to set %s, move it above the first [table]", key)
+		}
+		if len(e.path) == 1 {
+			return fmt.Errorf("unknown key; the nearest known one is %s", key)
+		}
+	}
+	return nil
+}
+
+// catalogName returns the name in a misspelled key such as catalogs.lake.type.
+func catalogName(key string) string {
+	if first, rest, ok := strings.Cut(key, "."); ok && levenshtein.ComputeDistance(strings.ToLower(first), "catalog") <= 2 {
+		name, _, _ := strings.Cut(rest, ".")
+		return name
+	}
+	return "NAME"
+}
+
+func nearest(word string, known []string) string {
+	distance := func(candidate string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+	}
+	return slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+}
+
+func keysOf(settings []setting) []string {
+	keys := make([]string, len(settings))
+	for i, s := range settings {
+		keys[i] = s.key
+	}
+	return keys
+}
+
+// tableNames returns every table that a setting is in, with repeats.
+func tableNames(settings []setting) []string {
+	tables := []string{"catalog"}
+	for _, s := range settings {
+		for i, r := range s.key {
+			if r == '.' {
+				tables = append(tables, s.key[:i])
+			}
+		}
+	}
+	return tables
+}
+
+func firstUnder(table string, keys []string) string {
+	return keys[slices.IndexFunc(keys, func(key string) bool { return strings.HasPrefix(key, table+".") })]
+}
+
+func lastPart(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
+
+// orList writes `"a", "b" or "c"`.
+func orList(words []string) string {
+	last := len(words) - 1
+	if last == 0 {
+		return `"` + words[0] + `"`
+	}
+	return `"` + strings.Join(words[:last], `", "`) + `" or "` + words[last] + `"`
+}

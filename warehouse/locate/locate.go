@@ -1,0 +1,67 @@
+// Package locate turns the ways that Spark and Hive name a warehouse into a local path.
+package locate
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// A colon alone does not make a scheme: "run:1" is a directory's name.
+var schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):/`)
+
+// Path returns the clean, absolute path that location names. The location is a
+// path or a file: URI, and need not exist. A relative one starts at dir, or at
+// the working directory if dir is empty.
+func Path(location, dir string) (string, error) {
+	if strings.ContainsRune(location, 0) {
+		return "", fmt.Errorf("the path %q holds a NUL character; remove it", location)
+	}
+	if scheme, rest, ok := strings.Cut(location, ":"); ok && strings.EqualFold(scheme, "file") {
+		return uriPath(rest, dir)
+	}
+	if match := schemePrefix.FindStringSubmatch(location); match != nil {
+		return "", fmt.Errorf("the scheme %q is not supported; use a local path or a file: URI", match[1])
+	}
+	return absolute(location, dir)
+}
+
+// uriPath resolves what follows "file:".
+func uriPath(path, dir string) (string, error) {
+	if rest, ok := strings.CutPrefix(path, "//"); ok {
+		host, _, _ := strings.Cut(rest, "/")
+		if host != "" && !strings.EqualFold(host, "localhost") {
+			return "", fmt.Errorf("file://%s names the host %q; for a local path write file:///%s", rest, host, rest)
+		}
+		path = rest[len(host):]
+	}
+	literal, err := absolute(path, dir)
+	if err != nil {
+		return "", err
+	}
+	// Hadoop takes "%20" in a location as three characters, while other tools
+	// mean a space by it. What is on the disk tells which was meant.
+	if decoded, err := url.PathUnescape(path); err == nil && !exists(literal) {
+		return absolute(decoded, dir)
+	}
+	return literal, nil
+}
+
+func absolute(path, dir string) (string, error) {
+	if path == "" {
+		return "", errors.New("the path is empty; name a directory")
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	return filepath.Abs(path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
