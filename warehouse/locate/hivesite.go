@@ -92,15 +92,18 @@ type siteReader struct {
 }
 
 func (r siteReader) read() error {
-	for {
+	for empty := true; ; {
 		token, err := r.xml.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
 		if start, ok := token.(xml.StartElement); ok {
-			err = r.readElement(&start)
+			empty, err = false, r.readElement(&start)
 		}
-		if err != nil {
+		switch {
+		case errors.Is(err, io.EOF) && empty:
+			// Taking this for "no warehouse" would silently mount another directory.
+			return errors.New("the file holds no XML; give it a <configuration> element, or remove it")
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
 			return err
 		}
 	}

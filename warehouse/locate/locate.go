@@ -18,9 +18,6 @@ var schemePrefix = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):/`)
 // path or a file: URI, and need not exist. A relative one starts at dir, or at
 // the working directory if dir is empty.
 func Path(location, dir string) (string, error) {
-	if strings.ContainsRune(location, 0) {
-		return "", fmt.Errorf("the path %q holds a NUL character; remove it", location)
-	}
 	if scheme, rest, ok := strings.Cut(location, ":"); ok && strings.EqualFold(scheme, "file") {
 		return uriPath(rest, dir)
 	}
@@ -54,6 +51,9 @@ func uriPath(path, dir string) (string, error) {
 func absolute(path, dir string) (string, error) {
 	if path == "" {
 		return "", errors.New("the path is empty; name a directory")
+	}
+	if strings.ContainsRune(path, 0) {
+		return "", fmt.Errorf("the path %q holds a NUL character; remove it", path)
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)

@@ -35,7 +35,7 @@ func (b *builder) settings() []setting {
 	return []setting{
 		{key: "warehouse", sameAs: sparkWarehouseKey, set: into(&spark.Warehouse, parsePath)},
 		{key: "layout", sameAs: "catalog." + sparkCatalog + ".layout", set: into(&spark.Layout, parseLayout)},
-		{key: "default_catalog", set: into(&c.DefaultCatalog, parseText)},
+		{key: "default_catalog", set: into(&c.DefaultCatalog, parseCatalogName)},
 		{key: "allowed_roots", set: into(&c.AllowedRoots, parsePaths)},
 		{key: "hide_empty_files", set: into(&c.HideEmptyFiles, parseBool)},
 
@@ -55,7 +55,7 @@ func (b *builder) settings() []setting {
 		{key: "trash.max_size", set: checkSizeOrShare},
 
 		{key: "spark.sql.warehouse.dir", sameAs: sparkWarehouseKey, set: into(&spark.Warehouse, parsePath)},
-		{key: "spark.sql.defaultCatalog", sameAs: "default_catalog", set: into(&c.DefaultCatalog, parseText)},
+		{key: "spark.sql.defaultCatalog", sameAs: "default_catalog", set: into(&c.DefaultCatalog, parseCatalogName)},
 		{key: "spark.sql.metadataCacheTTLSeconds", sameAs: "cache.ttl", set: into(&c.Cache.TTL, parseSparkSeconds)},
 		{key: "spark.sql.hive.filesourcePartitionFileCacheSize", sameAs: "cache.max_size", set: into(&c.Cache.MaxSize, parseSize)},
 		{key: "spark.sql.hive.manageFilesourcePartitions", set: into(&b.cacheAllowed, parseBool)},

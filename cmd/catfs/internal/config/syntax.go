@@ -34,6 +34,9 @@ func diagnose(line, complaint string) string {
 	if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 		return "the file is not UTF-8 text; save it as UTF-8"
 	}
+	if strings.HasPrefix(line, "```") {
+		return "this line is a Markdown code fence; delete it and its pair"
+	}
 	code, _, _ := strings.Cut(line, "#")
 	if strings.ContainsAny(code, "“”„‘’«»") {
 		return `TOML does not take curly quotes; replace them with straight ones (")`
@@ -52,6 +55,8 @@ func remedy(line, complaint string) string {
 		return "keep one of them"
 	case match != nil && boolWord.MatchString(match[2]):
 		return "write true or false, in lower case"
+	case strings.Contains(complaint, "out of range"):
+		return "write a smaller number"
 	case match != nil:
 		return fmt.Sprintf("put the value in quotes: %s = %q", match[1], match[2])
 	case strings.Contains(line, `\`):

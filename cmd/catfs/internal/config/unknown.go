@@ -40,7 +40,8 @@ func unknownOption(e entry, option string, options, settings []setting) error {
 	if option == "" {
 		return errCatalogTable
 	}
-	if _, known := find(options, lastPart(option)); known || e.isTable() {
+	lastPart := option[strings.LastIndexByte(option, '.')+1:]
+	if _, known := find(options, lastPart); known || e.isTable() {
 		return errCatalogName // as in [catalog.my.lake]
 	}
 	if err := misplaced(e, keysOf(settings)); err != nil {
@@ -66,13 +67,10 @@ func refuseSparkCatalog(key string) error {
 // a line added at the end of a file belongs to the last table.
 func misplaced(e entry, keys []string) error {
 	for _, key := range keys {
-		if lastPart(key) != lastPart(e.key()) || strings.HasPrefix(key, "spark.") {
-			continue
-		}
-		if e.inFile() && !strings.Contains(key, ".") {
+		switch {
+		case e.inFile() && strings.HasSuffix(e.key(), "."+key):
 			return fmt.Errorf("unknown key; to set %s, move it above the first [table]", key)
-		}
-		if len(e.path) == 1 {
+		case strings.HasSuffix(key, "."+e.key()):
 			return fmt.Errorf("unknown key; the nearest known one is %s", key)
 		}
 	}
@@ -119,8 +117,6 @@ func tableNames(settings []setting) []string {
 func firstUnder(table string, keys []string) string {
 	return keys[slices.IndexFunc(keys, func(key string) bool { return strings.HasPrefix(key, table+".") })]
 }
-
-func lastPart(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
 
 // orList writes `"a", "b" or "c"`.
 func orList(words []string) string {

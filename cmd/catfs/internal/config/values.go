@@ -46,9 +46,9 @@ func describe(value any) string {
 	return fmt.Sprint(value)
 }
 
-func parseText(e entry) (string, error) {
+func parseCatalogName(e entry) (string, error) {
 	if _, ok := e.value.(string); !ok || scalar(e) == "" {
-		return "", mismatch(e, "a name in quotes")
+		return "", mismatch(e, `a catalog's name, such as "spark_catalog"`)
 	}
 	return scalar(e), nil
 }
