@@ -1,0 +1,64 @@
+version: "2"
+
+run:
+  tests: true
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+  settings:
+    errcheck:
+      # There is nowhere left to report a failure to print.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports point down this list: cmd, fs, fs/tree, indexer, catalog, warehouse.
+    depguard:
+      rules:
+        fuse:
+          files: [$all, "!${config-path}/fs/*.go"]
+          deny:
+            - pkg: github.com/hanwen/go-fuse
+              desc: only the package fs speaks FUSE
+        below-cmd:
+          files: [$all, "!${config-path}/cmd/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/cmd
+              desc: imports point down, and cmd is the top
+        below-fs:
+          files: ["${config-path}/fs/tree/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/fs$
+              desc: imports point down, and fs is above fs/tree
+        below-tree:
+          files: ["${config-path}/indexer/**", "${config-path}/catalog/**", "${config-path}/warehouse/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/fs
+              desc: imports point down, and fs and fs/tree are above this package
+        below-indexer:
+          files: ["${config-path}/catalog/**", "${config-path}/warehouse/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/indexer
+              desc: imports point down, and indexer is above this package
+        below-catalog:
+          files: ["${config-path}/warehouse/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/catalog
+              desc: imports point down, and catalog is above warehouse
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,68 @@
+# Tools are installed into .tools/ when first needed. `make test` needs none of them.
+
+GOLANGCI_LINT_VERSION := v2.15.0
+
+PYTHON        ?= python3
+GO_TEST_FLAGS ?=
+BENCH_FLAGS   ?=
+
+TOOLS         := .tools
+VENV          := $(TOOLS)/venv
+REQUIREMENTS  := tests/engines/requirements.txt
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+RUFF          := $(TOOLS)/ruff/bin/ruff
+
+.PHONY: build test test-engines bench lint lint-go lint-python need-java need-venv
+.DELETE_ON_ERROR:
+
+build:
+	CGO_ENABLED=0 go build -o bin/catfs ./cmd/catfs
+
+test:
+	go test -timeout 15m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
+
+test-engines: need-java build $(VENV)/installed
+	CATFS_BIN="$(abspath bin/catfs)" $(VENV)/bin/pytest -v tests/engines
+
+bench: build $(VENV)/installed
+	go run ./tests/bench -catfs bin/catfs -python $(VENV)/bin/python $(BENCH_FLAGS)
+
+lint: lint-go lint-python
+
+lint-go: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run ./...
+	go vet ./...
+
+lint-python: $(TOOLS)/ruff/installed
+	$(RUFF) check tests
+	$(RUFF) format --check tests
+
+# golangci-lint cannot check code for a newer Go than the one that built it, and
+# `go install` ignores go.mod, so name this module's toolchain.
+$(GOLANGCI_LINT):
+	CGO_ENABLED=0 GOTOOLCHAIN=$(firstword $(shell go env GOVERSION)) GOBIN="$(abspath $(@D))" \
+		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(VENV)/installed: $(REQUIREMENTS) | need-venv
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $(REQUIREMENTS)
+	touch $@
+
+# ruff has an environment of its own, so that linting does not download Spark.
+$(TOOLS)/ruff/installed: $(REQUIREMENTS) | need-venv
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -c $(REQUIREMENTS) ruff
+	touch $@
+
+need-venv:
+	@$(PYTHON) -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "This needs Python 3.11 or newer with its venv module." >&2; \
+		echo "Install it (Debian, Ubuntu: sudo apt-get install python3-venv), or pass PYTHON=/path/to/python3." >&2; \
+		exit 1; }
+
+# Spark runs $JAVA_HOME/bin/java when JAVA_HOME is set, so that is the one to check.
+need-java:
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' || { \
+		echo "Spark needs Java 17 or newer." >&2; \
+		echo "Install it (Debian, Ubuntu: sudo apt-get install default-jre-headless), or set JAVA_HOME." >&2; \
+		exit 1; }
