@@ -2,7 +2,6 @@ package schema
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +65,7 @@ func (t *Table) adoptLayout(lead csvFile, first verdict) {
 		if first.header {
 			role = "a header"
 		}
-		t.warnf("%s: taking line %d as %s is a guess: declare the columns and the header option in table.toml if it is wrong", lead.name, lead.rows[0].line, role)
+		t.warnf("%s: taking line %d as %s is a guess: declare the columns in table.toml if it is wrong", lead.name, lead.rows[0].line, role)
 	}
 }
 
@@ -84,9 +83,17 @@ func (t *Table) adoptQuoting(files []csvFile) {
 	if backslashes && doubled {
 		t.warnf(`some files escape a quote as \" and others do not, so Spark misreads one kind: write them all alike`)
 	}
-	if !backslashes && (doubled || anyFile(func(f csvFile) bool { return f.endsCellWithBackslash() })) {
+	if !backslashes && (doubled || anyFile(csvFile.hasLiteralBackslashes)) {
 		t.setOption("escape", `"`)
 	}
+}
+
+// hasLiteralBackslashes finds values such as "C:\", which Spark would take for
+// escapes. In Spark's own output they are.
+func (f csvFile) hasLiteralBackslashes() bool {
+	return !f.isEngineOutput() && f.anyCell(func(cell string) bool {
+		return strings.HasSuffix(cell, `\`) || strings.Contains(cell, `\\`)
+	})
 }
 
 func (t *Table) adoptTitles(f csvFile) {
@@ -143,45 +150,4 @@ func tallyColumn(files []csvFile, index int, header bool) *tally {
 func (t Table) separator() rune {
 	separator, _ := utf8.DecodeRuneInString(cmp.Or(t.Options["sep"], ","))
 	return separator
-}
-
-// compareCSV first splits the file as the table's readers will. If that does not
-// fit, the file's own separator may explain why.
-func (t Table) compareCSV(c content) error {
-	file, err := parseCSV(c, t.separator())
-	if err != nil || len(file.rows) == 0 {
-		return err
-	}
-	names := columnNames(t.Columns)
-	mismatch := t.compareLayout(file, names)
-	if mismatch == nil {
-		return nil
-	}
-	if own, err := parseCSV(c, 0); err == nil && len(own.rows) > 0 {
-		return cmp.Or(t.compareLayout(own, names), mismatch)
-	}
-	return mismatch
-}
-
-// compareLayout minds the order of columns, because readers take them by position.
-func (t Table) compareLayout(f csvFile, names []string) error {
-	header := t.Options["header"] == "true"
-	own := f.names(header)
-	first, _ := f.headerByType()
-	switch {
-	case f.separator != t.separator() && len(own) > 1:
-		return differs(fmt.Sprintf("its separator is %q, not %q", f.separator, t.separator()))
-	case header && slices.EqualFunc(own, names, strings.EqualFold):
-		return nil
-	case header && first.sure && !first.header:
-		return differs("it has no header, so its first row would be lost")
-	case header:
-		return cmp.Or(differs(nameDifferences(names, own)...), differs("its columns are in the order "+listNames(own)))
-	case len(own) != len(names):
-		return differs(fmt.Sprintf("it has %d columns, not %d", len(own), len(names)))
-	case t.Options["header"] == "false" && first.sure && first.header:
-		return differs("it has a header, which would be read as a row")
-	default:
-		return nil
-	}
 }

@@ -33,14 +33,15 @@ func detectHeader(lead csvFile, others []csvFile) verdict {
 	if hasTypes {
 		return byType
 	}
-	fromEngine := engineFileName.MatchString(path.Base(lead.name))
-	return verdict{header: !fromEngine && lead.rows[0].couldBeHeader() && !lead.firstRowRecurs()}
+	return verdict{header: !lead.isEngineOutput() && lead.rows[0].couldBeHeader() && !lead.firstRowRecurs()}
 }
+
+func (f csvFile) isEngineOutput() bool { return engineFileName.MatchString(path.Base(f.name)) }
 
 // headerByType compares the first row with the columns of numbers and dates
 // below it. It returns false if there are no such columns.
 func (f csvFile) headerByType() (verdict, bool) {
-	labels, years, values := 0, 0, 0
+	labels, years, values, gaps := 0, 0, 0, 0
 	for i, cell := range f.rows[0].cells {
 		below := f.column(i)
 		switch kind := kindOf(cell); {
@@ -51,10 +52,12 @@ func (f csvFile) headerByType() (verdict, bool) {
 			years++ // A report may have a column for each year.
 		case kind.isValue():
 			values++
+		case i > 0: // pandas leaves its index, the first column, unnamed.
+			gaps++
 		}
 	}
 	switch {
-	case labels+years+values == 0:
+	case labels+years+values+gaps == 0:
 		return verdict{}, false
 	case values == 0:
 		return verdict{header: labels > 0 || years > 1, sure: labels > 0}, true

@@ -75,8 +75,9 @@ func bestSplit(s sample) (best grid, rival rune) {
 }
 
 // isTabular reports whether most rows below any title have several cells.
-func (g grid) isTabular() bool {
-	rows := g.rows[g.tableStart():]
+func (g grid) isTabular() bool { return mostlySplit(g.rows[g.tableStart():]) }
+
+func mostlySplit(rows []row) bool {
 	split := 0
 	for _, r := range rows {
 		if len(r.cells) > 1 {
@@ -112,17 +113,28 @@ func (g grid) valueShare() float64 {
 func (g grid) tableStart() int {
 	width, _ := g.usualWidth()
 	start := slices.IndexFunc(g.rows, func(r row) bool { return !r.couldBeTitle(width) })
-	if start <= 0 || start > maxTitleRows {
+	if start < 0 || start > maxTitleRows {
 		return 0
 	}
-	// Sparse rows are data, unless a header follows or they are marked as comments.
-	if !g.rows[start].couldBeHeader() && !allComments(g.rows[:start]) && len(g.rows[0].cells) == width {
-		return 0
+	if startsWithGroupLabels(g.rows[start:]) {
+		start++
 	}
-	if start == len(g.rows)-1 && !g.rows[start].couldBeHeader() {
-		return 0
+	above, table := g.rows[:start], g.rows[start:]
+	if allComments(above) {
+		return start
 	}
-	return start
+	// Sparse rows of full width are data, unless a header follows them.
+	setApart := len(above[0].cells) != width || table[0].couldBeHeader()
+	if setApart && len(table) > 1 && mostlySplit(table) {
+		return start
+	}
+	return 0
+}
+
+// startsWithGroupLabels finds the row that merged cells leave above a header.
+func startsWithGroupLabels(rows []row) bool {
+	return len(rows) > 2 && rows[0].filled() < len(rows[0].cells) && rows[1].filled() == len(rows[0].cells) &&
+		rows[0].couldBeHeader() && rows[1].couldBeHeader() && !rows[2].couldBeHeader()
 }
 
 // couldBeTitle allows for a spreadsheet padding a title to the table's width.

@@ -130,8 +130,3 @@ func (g grid) usualWidth() (width, rows int) {
 	}
 	return width, rows
 }
-
-// endsCellWithBackslash finds values such as "C:\", whose last quote Spark would take as escaped.
-func (g grid) endsCellWithBackslash() bool {
-	return g.anyCell(func(cell string) bool { return strings.HasSuffix(cell, `\`) })
-}

@@ -98,7 +98,7 @@ func (c *content) read(file *io.SectionReader, codec string) error {
 func formatOfMagic(head []byte) string {
 	for magic, format := range formatByMagic {
 		// Text can start with the same letters, as a column named ORCID does.
-		if bytes.HasPrefix(head, []byte(magic)) && isBinary(head) {
+		if bytes.HasPrefix(head, []byte(magic)) && countControls(head) > 0 {
 			return format
 		}
 	}

@@ -92,6 +92,9 @@ func (t Table) compareJSON(c content) error {
 	if extra := namesNotIn(columnNames(t.Columns), columnNames(file.shape.columns())); len(extra) > 0 {
 		return differs("adds " + listNames(extra))
 	}
+	if file.badLine > 0 {
+		return unreadable(fmt.Errorf("line %d is not a JSON object", file.badLine))
+	}
 	return nil
 }
 
