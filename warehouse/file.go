@@ -1,0 +1,80 @@
+package warehouse
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// File is a regular file, open for reading. It is a bare descriptor because
+// os.File costs two more system calls on every open.
+type File struct {
+	fd int
+}
+
+// Open opens a file whose path came from Resolve or from a Listing.
+func (s *Local) Open(path string) (*File, Info, error) {
+	// O_NONBLOCK: the file may have become a FIFO since it was listed.
+	fd, info, err := openReal(path, unix.O_NONBLOCK)
+	if err == nil && !info.IsRegular() {
+		_ = unix.Close(fd)
+		err = unix.ENOENT
+	}
+	if err != nil {
+		return nil, Info{}, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return &File{fd}, info, nil
+}
+
+// openReal opens a path that held no symlink when it was checked against the
+// roots, and fails with ELOOP if one has been slipped in since.
+func openReal(path string, flags int) (int, Info, error) {
+	flags |= unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NOFOLLOW
+	fd, err := retryInterrupted(func() (int, error) {
+		return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
+	})
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		// Before Linux 5.6, and under some seccomp profiles, only the last name is guarded.
+		fd, err = retryInterrupted(func() (int, error) { return unix.Open(path, flags, 0) })
+	}
+	if err != nil {
+		return -1, Info{}, err
+	}
+	info, err := (&File{fd}).Stat()
+	if err != nil {
+		_ = unix.Close(fd)
+		return -1, Info{}, err
+	}
+	return fd, info, nil
+}
+
+// Fd returns the descriptor, which is valid until Close.
+func (f *File) Fd() int { return f.fd }
+
+// Stat describes the open file as it is now.
+func (f *File) Stat() (Info, error) {
+	var st unix.Stat_t
+	_, err := retryInterrupted(func() (int, error) { return 0, unix.Fstat(f.fd, &st) })
+	return infoOf(&st), err
+}
+
+// ReadAt implements io.ReaderAt.
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	total := 0
+	for total < len(p) {
+		n, err := retryInterrupted(func() (int, error) { return unix.Pread(f.fd, p[total:], offset+int64(total)) })
+		if err != nil {
+			return total, err
+		}
+		if n == 0 {
+			return total, io.EOF
+		}
+		total += n
+	}
+	return total, nil
+}
+
+// Close releases the descriptor. Call it once.
+func (f *File) Close() error { return unix.Close(f.fd) }

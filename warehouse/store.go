@@ -1,0 +1,53 @@
+// Package warehouse reads the places where tables live, and keeps every path
+// inside the roots that the user allowed.
+package warehouse
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrOutsideRoots marks a symlink or location that leads out of the allowed roots.
+var ErrOutsideRoots = errors.New("outside the warehouse")
+
+// Store reads directories. Local reads the disk; the indexer adds a cache that
+// notices changes, which is what keeps a catalog that reads through it fresh.
+type Store interface {
+	// Resolve follows the symlinks in an absolute path. A result outside the
+	// allowed roots is ErrOutsideRoots; Info.Mode then still tells its type.
+	Resolve(ctx context.Context, path string) (string, Info, error)
+	// List reads a directory whose path came from Resolve or from a Listing.
+	List(ctx context.Context, dir string) (*Listing, error)
+}
+
+// IsMissing reports whether err means that a path leads to nothing.
+func IsMissing(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// Info is the part of stat(2) that catfs keeps. Times are Unix nanoseconds.
+type Info struct {
+	Ino      uint64
+	Size     int64
+	Mtime    int64
+	Ctime    int64
+	Mode     uint32
+	UID, GID uint32
+}
+
+// IsDir reports whether it describes a directory.
+func (i Info) IsDir() bool { return i.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+// IsRegular reports whether it describes a regular file.
+func (i Info) IsRegular() bool { return i.Mode&unix.S_IFMT == unix.S_IFREG }
+
+func (i Info) isSymlink() bool { return i.Mode&unix.S_IFMT == unix.S_IFLNK }
+
+func infoOf(st *unix.Stat_t) Info {
+	return Info{
+		Ino: st.Ino, Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(),
+		Mode: st.Mode, UID: st.Uid, GID: st.Gid,
+	}
+}
