@@ -1,0 +1,111 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/catfs/catfs/indexer/internal/partition"
+	"github.com/catfs/catfs/indexer/internal/schema"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// Check compares the cache with the disk, opens every data file, and returns
+// all that is wrong at or below the directory. progress may be nil.
+func (d *Dir) Check(ctx context.Context, progress Progress) ([]Finding, *Snapshot, error) {
+	s, err := d.Walk(ctx, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	findings, err := s.repairStale(ctx)
+	if err == nil && len(findings) > 0 {
+		s, err = d.Walk(ctx, progress)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	description := s.Describe()
+	findings = append(findings, description.Findings...)
+	for _, note := range partition.Misreads(s.leaves) {
+		findings = append(findings, Finding{Path: note.Path, Kind: "misread", Message: note.Message})
+	}
+	findings = append(findings, s.emptyFiles(description.Format)...)
+	faults, err := s.checkFiles(ctx, description.inferred, progress)
+	return append(findings, faults...), s, err
+}
+
+// repairStale drops each cached listing that differs from the disk with no event to explain it.
+func (s *Snapshot) repairStale(ctx context.Context) ([]Finding, error) {
+	var findings []Finding
+	for _, content := range s.dirs {
+		x, dir := content.dir.index, content.dir
+		onDisk, err := x.local.List(ctx, dir.path)
+		if err == nil && sameEntries(onDisk, content.listing) {
+			continue
+		}
+		if err := x.Sync(ctx); err != nil {
+			return nil, err
+		}
+		if cached, _ := x.List(ctx, dir.path); cached == content.listing {
+			x.cache.Invalidate(dir.path)
+			findings = append(findings, Finding{Path: dir.inside, Kind: "stale", Severe: true,
+				Message: "the cache differed from the disk and is now refreshed: a write through a hard link or a memory map raises no event, so lower cache.ttl if this recurs"})
+		}
+	}
+	return findings, nil
+}
+
+func sameEntries(a, b *warehouse.Listing) bool {
+	return a == b || slices.EqualFunc(slices.Collect(a.All()), slices.Collect(b.All()), func(x, y warehouse.Entry) bool {
+		// A subdirectory's times are not kept up to date in its parent's listing, nor shown from it.
+		return x.Name == y.Name && x.Ino == y.Ino && (x.IsDir() && y.IsDir() || x.Info == y.Info)
+	})
+}
+
+func (s *Snapshot) emptyFiles(format string) []Finding {
+	var findings []Finding
+	for f, excluded := range s.exclusions {
+		if excluded != emptyFile {
+			continue
+		}
+		finding := Finding{Path: f.Path(), Kind: "empty", Message: "the file is empty"}
+		if format == "parquet" && !f.content.dir.index.hideEmptyFiles {
+			finding.Severe = true
+			finding.Message += ", and Parquet readers other than Spark fail on it: remove it, or set hide_empty_files"
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (s *Snapshot) checkFiles(ctx context.Context, table schema.Table, progress Progress) ([]Finding, error) {
+	files := s.schemaFiles()
+	faults := make([]error, len(files))
+	var checked atomic.Int64
+	var group errgroup.Group
+	group.SetLimit(walkers)
+	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			if faults[i] = table.Check(files[i]); progress != nil {
+				progress("files checked", int(checked.Add(1)), len(files))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+	var findings []Finding
+	for i, fault := range faults {
+		if fault == nil {
+			continue
+		}
+		finding := Finding{Path: files[i].Name, Kind: "unreadable", Message: fault.Error(), Severe: true}
+		if errors.Is(fault, schema.ErrOtherColumns) {
+			finding.Kind = "columns"
+		}
+		findings = append(findings, finding)
+	}
+	return findings, ctx.Err()
+}

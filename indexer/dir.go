@@ -1,0 +1,129 @@
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/indexer/internal/dircache"
+	"github.com/catfs/catfs/indexer/internal/sink"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// Dir is a table's directory or one below it. It is immutable and holds no listing.
+type Dir struct {
+	index  *Index
+	parent *Dir
+	path   string // on disk, with no symlink in it
+	inside string // below the table, as shown
+	ino    uint64
+	hidden bool // it, or a directory above it, has a hidden name
+
+	sinkRoot   string // the streaming sink that it lies in, if any
+	insideSink string
+}
+
+// Locate returns the directory at a table's location.
+func (x *Index) Locate(ctx context.Context, location string) (*Dir, error) {
+	path, info, err := x.cache.Resolve(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, &fs.PathError{Op: "list", Path: location, Err: unix.ENOTDIR}
+	}
+	return &Dir{index: x, path: path, ino: info.Ino}, nil
+}
+
+// Path returns where the directory is on disk.
+func (d *Dir) Path() string { return d.path }
+
+// ID differs between two Dirs of one name unless they list the same thing in the same way.
+func (d *Dir) ID() uint64 {
+	return xxhash.Sum64String(d.path + "\x00" + d.sinkRoot + "\x00" + strconv.FormatUint(d.ino, 36))
+}
+
+// Stat describes the directory without listing it.
+func (d *Dir) Stat(ctx context.Context) (warehouse.Info, error) {
+	info, err := d.index.cache.StatDir(ctx, d.path)
+	if err == nil && !info.IsDir() {
+		err = unix.ENOTDIR
+	}
+	return info, d.changedIfMissing(err)
+}
+
+func (d *Dir) list(ctx context.Context) (*warehouse.Listing, error) {
+	listing, err := d.index.cache.List(ctx, d.path)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("%w: let the user who runs catfs read it", err)
+	}
+	return listing, d.changedIfMissing(err)
+}
+
+// changedIfMissing keeps a directory that has gone from passing for an empty one.
+func (d *Dir) changedIfMissing(err error) error {
+	if warehouse.IsMissing(err) {
+		return fmt.Errorf("%s: %w", d.path, ErrChanged)
+	}
+	return err
+}
+
+// Read returns what is in the directory now.
+func (d *Dir) Read(ctx context.Context) (*Content, error) {
+	listing, err := d.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Content{dir: d, listing: listing, sinkRoot: d.sinkRoot, insideSink: d.insideSink}
+	if d.hidden {
+		return c, nil
+	}
+	if err := d.index.requirePlain(ctx, listing, "read that location with an engine that knows the format"); err != nil {
+		return nil, err
+	}
+	if log, ok := listing.Lookup(sink.LogDir); ok && (log.IsDir() || log.Link != nil) {
+		c.sinkRoot, c.insideSink = d.path, ""
+	}
+	if c.sinkRoot != "" {
+		if c.log, err = d.index.readSinkLog(ctx, c.sinkRoot); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (x *Index) readSinkLog(ctx context.Context, root string) (*sink.Log, error) {
+	logDir, err := x.Locate(ctx, warehouse.Join(root, sink.LogDir))
+	if err != nil {
+		return nil, fmt.Errorf("the streaming log cannot be read: %w", err)
+	}
+	batches, err := logDir.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	log, err := x.cache.Derive(batches, func() (dircache.Weighted, error) {
+		return sink.Read(root, batches, func(batch warehouse.Entry) (io.ReadCloser, error) {
+			if batch.Link != nil && batch.Link.Err != nil {
+				return nil, batch.Link.Err
+			}
+			file, info, err := x.local.Open(batches.PathOf(batch))
+			if err != nil {
+				return nil, err
+			}
+			return struct {
+				io.Reader
+				io.Closer
+			}{io.NewSectionReader(file, 0, info.Size), file}, nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return log.(*sink.Log), nil
+}

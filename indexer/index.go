@@ -1,0 +1,137 @@
+// Package indexer turns a table's location into its live files, and says when
+// that answer may have changed.
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/catfs/catfs/indexer/internal/dircache"
+	"github.com/catfs/catfs/indexer/internal/foreign"
+	"github.com/catfs/catfs/indexer/internal/sink"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// Options configures the cache and the watcher.
+type Options = dircache.Options
+
+// Stats is a snapshot of the cache's counters.
+type Stats = dircache.Stats
+
+// Interest collects what is read under its context, and calls back when any of that may have changed.
+type Interest = dircache.Interest
+
+// ErrChanged means that a file or directory is no longer the one that was
+// listed. The index has been told, so looking it up again gives the new one.
+var ErrChanged = errors.New("it was replaced or removed")
+
+// Index is the one cache that all catalogs share. It is a warehouse.Store, and safe for concurrent use.
+type Index struct {
+	cache          *dircache.Cache
+	local          *warehouse.Local
+	hideEmptyFiles bool
+}
+
+// New starts an index, which runs until Close.
+func New(local *warehouse.Local, options Options, hideEmptyFiles bool) (*Index, error) {
+	cache, err := dircache.New(local, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Index{cache: cache, local: local, hideEmptyFiles: hideEmptyFiles}, nil
+}
+
+// Close stops watching and polling.
+func (x *Index) Close() { x.cache.Close() }
+
+// List implements warehouse.Store.
+func (x *Index) List(ctx context.Context, dir string) (*warehouse.Listing, error) {
+	return x.cache.List(ctx, dir)
+}
+
+// Resolve implements warehouse.Store.
+func (x *Index) Resolve(ctx context.Context, path string) (string, warehouse.Info, error) {
+	return x.cache.Resolve(ctx, path)
+}
+
+// NewInterest returns an Interest in nothing yet. onChange must not block.
+func (x *Index) NewInterest(onChange func()) *Interest { return x.cache.NewInterest(onChange) }
+
+// Settle returns once every earlier change to a watched directory has been heard of.
+func (x *Index) Settle(ctx context.Context) error { return x.cache.Settle(ctx) }
+
+// Sync is Settle, and also looks again at every polled directory.
+func (x *Index) Sync(ctx context.Context) error { return x.cache.Sync(ctx) }
+
+// Stats returns the cache's counters.
+func (x *Index) Stats() Stats { return x.cache.Stats() }
+
+// Refresh forgets what is cached at and below a location, and nothing else.
+func (x *Index) Refresh(ctx context.Context, location string) {
+	if path, _, err := x.cache.Resolve(ctx, location); err == nil && path != location {
+		x.cache.Invalidate(path)
+	}
+	x.cache.Invalidate(location)
+}
+
+// Open opens a listed file, and returns how it is now. That may differ from
+// listed, in which case the cache learns of it without waiting for an event.
+func (x *Index) Open(path string, listed warehouse.Info) (*warehouse.File, warehouse.Info, error) {
+	file, info, err := x.local.Open(path)
+	if err != nil && !warehouse.IsMissing(err) {
+		return nil, info, err
+	}
+	if info != listed {
+		x.cache.Invalidate(path)
+	}
+	if err == nil && info.Ino == listed.Ino {
+		return file, info, nil
+	}
+	if err == nil {
+		_ = file.Close()
+	}
+	return nil, info, fmt.Errorf("%s: %w", path, ErrChanged)
+}
+
+// FormatError is a table in a format that catfs cannot list exactly. It matches errors.ErrUnsupported.
+type FormatError struct {
+	// Format is the Spark data source name, such as "delta".
+	Format string
+	reason string
+}
+
+func (e *FormatError) Error() string { return e.reason }
+
+func (e *FormatError) Unwrap() error { return errors.ErrUnsupported }
+
+func (x *Index) requirePlain(ctx context.Context, listing *warehouse.Listing, remedy string) error {
+	format, err := foreign.Detect(ctx, x.cache, listing)
+	if format == nil {
+		return err
+	}
+	return &FormatError{format.Name, fmt.Sprintf(
+		"%s is %s table (it has %s), and its files read as plain files would give wrong rows: %s",
+		listing.Dir(), format.Title, format.Marker, remedy)}
+}
+
+// RequireNotTable fails if a namespace's location is itself a table with a log,
+// whose subdirectories would otherwise pass for plain tables.
+func (x *Index) RequireNotTable(ctx context.Context, location string) error {
+	const remedy = "it stands where a namespace should, so mount a warehouse or a layout that puts it one level deeper"
+	dir, err := x.Locate(ctx, location)
+	if warehouse.IsMissing(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	listing, err := dir.list(ctx)
+	if err != nil {
+		return err
+	}
+	if log, ok := listing.Lookup(sink.LogDir); ok && log.IsDir() {
+		return fmt.Errorf("%s is a streaming sink: %s: %w", dir.path, remedy, errors.ErrUnsupported)
+	}
+	return x.requirePlain(ctx, listing, remedy)
+}

@@ -1,0 +1,97 @@
+package dircache
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// recheckers is how many directories are looked at again at once.
+const recheckers = 4
+
+// sweep looks again at polled directories every Poll, and at watched ones every TTL.
+func (c *Cache) sweep(ctx context.Context) {
+	shortest := c.options.Poll
+	if c.options.TTL > 0 {
+		shortest = min(shortest, c.options.TTL)
+	}
+	tick := max(shortest/4, time.Millisecond)
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-ticker.C:
+			// What would fall due before the next tick is done now, never late.
+			c.recheckAll(ctx, func(n *node) bool {
+				age := now.Add(tick).Sub(n.checked)
+				return n.state == polled && age > c.options.Poll || c.options.TTL > 0 && age > c.options.TTL
+			})
+		}
+	}
+}
+
+// Sync is Settle, and also looks again at every polled directory.
+func (c *Cache) Sync(ctx context.Context) error {
+	if err := c.Settle(ctx); err != nil {
+		return err
+	}
+	c.recheckAll(ctx, func(n *node) bool { return n.state == polled })
+	return ctx.Err()
+}
+
+func (c *Cache) recheckAll(ctx context.Context, isDue func(*node) bool) {
+	var due []*node
+	c.mu.Lock()
+	for _, n := range c.nodes {
+		if (n.state == watched || n.state == polled) && isDue(n) {
+			due = append(due, n)
+		}
+	}
+	c.mu.Unlock()
+	var group errgroup.Group
+	group.SetLimit(recheckers)
+	for _, n := range due {
+		group.Go(func() error {
+			if ctx.Err() == nil && c.recheck(n) {
+				// Its readers are about to list it. Joining them paces the
+				// sweep, so that real changes do not queue behind all of it.
+				_, _ = c.List(ctx, n.path)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// recheck treats everything in n as changed, and reports whether its listing will be wanted again.
+func (c *Cache) recheck(n *node) (wanted bool) {
+	found := probe(n.path)
+	c.mu.Lock()
+	defer c.unlock()
+	if n.state == unarmed {
+		return false
+	}
+	wanted = len(n.onContent) > 0 && c.cached(n) != nil
+	if found.identity != n.identity {
+		c.reset(n)
+		return false
+	}
+	n.checked = time.Now()
+	if n.state == polled {
+		c.watch(n, found) // a watch may have come free
+	}
+	c.contentChanged(n)
+	for child := range n.children {
+		switch child.state {
+		case unarmed, absent:
+			c.reset(child)
+		case polled:
+			c.tell(child.onName)
+		case watched: // reports its own removal
+		}
+	}
+	return wanted
+}

@@ -1,0 +1,116 @@
+// Package foreign recognises the table formats whose directories hold more, or
+// other, rows than the table does, and so must never be read as plain files.
+package foreign
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/catfs/catfs/warehouse"
+)
+
+// Format is a table format that was recognised.
+type Format struct {
+	// Name is its Spark data source name.
+	Name string
+	// Title is its name in a sentence, with its article.
+	Title string
+	// Marker is the path, below the directory, that gave it away.
+	Marker string
+}
+
+type detector struct {
+	name, title string
+	find        func(context.Context, warehouse.Store, *warehouse.Listing) (marker string, err error)
+}
+
+var detectors = []detector{
+	{"delta", "a Delta", directory("_delta_log")},
+	{"hudi", "a Hudi", directory(".hoodie")},
+	{"iceberg", "an Iceberg", fileIn("metadata", regexp.MustCompile(`\.metadata\.json(\.gz)?$|^version-hint\.text$|^snap-\d+-.*\.avro$`))},
+	{"paimon", "a Paimon", fileIn("schema", regexp.MustCompile(`^schema-\d+$`))},
+	{"hive-acid", "a Hive ACID", acidDirectory},
+}
+
+// Detect returns the format that a directory is the root of, or nil if it is plain.
+func Detect(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) (*Format, error) {
+	for _, d := range detectors {
+		marker, err := d.find(ctx, store, dir)
+		if err != nil {
+			return nil, err
+		}
+		if marker != "" {
+			return &Format{Name: d.name, Title: d.title, Marker: marker}, nil
+		}
+	}
+	return nil, nil
+}
+
+func directory(name string) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
+	return func(_ context.Context, _ warehouse.Store, dir *warehouse.Listing) (string, error) {
+		// A broken link to the log is no reason to show the files without it.
+		if e, ok := dir.Lookup(name); ok && (e.IsDir() || e.Link != nil) {
+			return name, nil
+		}
+		return "", nil
+	}
+}
+
+func fileIn(name string, pattern *regexp.Regexp) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
+	return func(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) (string, error) {
+		if e, ok := dir.Lookup(name); ok {
+			return findFile(ctx, store, dir, e, pattern)
+		}
+		return "", nil
+	}
+}
+
+func findFile(ctx context.Context, store warehouse.Store, dir *warehouse.Listing, subdir warehouse.Entry, pattern *regexp.Regexp) (string, error) {
+	if !subdir.IsDir() {
+		return "", nil
+	}
+	if subdir.Link != nil && subdir.Link.Err != nil {
+		return "", subdir.Link.Err
+	}
+	listing, err := store.List(ctx, dir.PathOf(subdir))
+	if warehouse.IsMissing(err) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	for e := range listing.All() {
+		if pattern.MatchString(e.Name) {
+			return subdir.Name + "/" + e.Name, nil
+		}
+	}
+	return "", nil
+}
+
+var (
+	acidName = regexp.MustCompile(`^(?:base|(?:delete_)?delta_\d{7,})_(\d{7,})(?:_\d+)?(?:_v\d+)?$`)
+	acidFile = regexp.MustCompile(`^_orc_acid_version$|^_metadata_acid$|^bucket_\d+(_\d+)?$|^\d{6}_\d+$`)
+)
+
+// acidDirectory looks for base_N and delta_M_N. Hive pads N to seven digits; a
+// longer number may be a date, so then the files inside decide.
+func acidDirectory(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) (string, error) {
+	for _, prefix := range []string{"base_", "delta_", "delete_delta_"} {
+		for e := range dir.WithPrefix(prefix) {
+			if !e.IsDir() {
+				continue
+			}
+			match := acidName.FindStringSubmatch(e.Name)
+			if match == nil {
+				continue
+			}
+			if len(match[1]) == 7 {
+				return e.Name, nil
+			}
+			if marker, err := findFile(ctx, store, dir, e, acidFile); marker != "" || err != nil {
+				return marker, err
+			}
+		}
+	}
+	return "", nil
+}
