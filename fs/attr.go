@@ -1,0 +1,44 @@
+package fs
+
+import (
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+)
+
+const (
+	// forever is the timeout of all that is taken back by a notification.
+	forever   = 365 * 24 * time.Hour
+	blockSize = 4096
+)
+
+func (f *filesystem) fillEntry(out *fuse.EntryOut, n *node) {
+	out.NodeId = n.id
+	out.SetAttrTimeout(f.fillAttr(&out.Attr, n))
+	if !n.volatile && !f.options.NoKernelCache {
+		out.SetEntryTimeout(forever)
+	}
+}
+
+// fillAttr returns how long the kernel may keep the attributes.
+func (f *filesystem) fillAttr(out *fuse.Attr, n *node) time.Duration {
+	// One link tells find that a directory's count says nothing of its subdirectories.
+	*out = fuse.Attr{
+		Ino: n.ino, Mode: n.info.Mode, Nlink: 1, Owner: fuse.Owner{Uid: n.info.UID, Gid: n.info.GID},
+		Size: uint64(n.info.Size), Blocks: uint64(n.info.Size+511) / 512, Blksize: blockSize,
+	}
+	modified, changed := time.Unix(0, n.shownMtime()), time.Unix(0, n.info.Ctime)
+	out.SetTimes(&modified, &modified, &changed)
+	// A directory's times change with no event in its parent, so they hold only once it is watched itself.
+	if f.options.NoKernelCache || n.dir != nil && !n.dir.statted {
+		return 0
+	}
+	return forever
+}
+
+func (n *node) shownMtime() int64 {
+	if n.dir != nil {
+		return n.info.Mtime + n.dir.nudge
+	}
+	return n.info.Mtime
+}

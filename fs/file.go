@@ -1,0 +1,174 @@
+package fs
+
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// passthroughSize is where passthrough starts to pay. It costs more at each
+// open, and a smaller file fills the page cache in one request.
+const passthroughSize = 128 << 10
+
+// openFile is shared by all opens of a node, because the kernel gives EIO when
+// one inode has two backing files, or both passthrough and cached opens.
+type openFile struct {
+	handle  tree.Handle
+	users   int
+	backing int32 // the passthrough id, or 0
+	decided sync.Once
+}
+
+// mayPassThrough asks with a bad descriptor: the kernel checks for CAP_SYS_ADMIN first.
+func mayPassThrough(kernel *fuse.Server) bool {
+	_, errno := kernel.RegisterBackingFd(&fuse.BackingMap{Fd: -1})
+	return errno == unix.EBADF
+}
+
+func (f *filesystem) openSource(n *node) (tree.Handle, warehouse.Info, error) {
+	f.mu.Lock()
+	source, listed, gone := n.source, n.info, n.detached && !n.volatile
+	f.mu.Unlock()
+	if gone {
+		return nil, listed, indexer.ErrChanged
+	}
+	return source.Open(n.name, listed)
+}
+
+func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	f.counters.open.Add(1)
+	n := f.node(in.NodeId)
+	if n == nil {
+		return stale
+	}
+	if in.Flags&unix.O_ACCMODE != unix.O_RDONLY {
+		return fuse.EROFS
+	}
+	// It is opened even if it is open already, to see that the path still leads to it.
+	handle, info, err := f.openSource(n)
+	if err != nil {
+		return f.refuse(n, "", err)
+	}
+	f.mu.Lock()
+	shared := n.open != nil
+	if !shared {
+		n.open = &openFile{handle: handle}
+	}
+	file, resized, samePages := n.open, info != n.info, n.cached == version(info)
+	file.users++
+	n.info, n.cached = info, version(info)
+	f.mu.Unlock()
+	if shared {
+		_ = handle.Close()
+	}
+	if resized {
+		// Its event may never come, as on NFS. Without the pages this takes no lock that the caller holds.
+		f.kernel.InodeNotify(n.id, -1, 0)
+	}
+	file.decided.Do(func() { file.backing = f.passThrough(file.handle, info) })
+	out.OpenFlags = fuse.FOPEN_NOFLUSH
+	switch {
+	case file.backing != 0:
+		f.counters.passthrough.Add(1)
+		out.OpenFlags, out.BackingID = out.OpenFlags|fuse.FOPEN_PASSTHROUGH, file.backing
+	case samePages && !f.options.NoKernelCache:
+		out.OpenFlags |= fuse.FOPEN_KEEP_CACHE
+	}
+	return fuse.OK
+}
+
+// version changes whenever a file's bytes may have. A program can set the mtime back, but not the ctime.
+func version(info warehouse.Info) uint64 {
+	return (uint64(info.Ctime)*31+uint64(info.Mtime))*31 + uint64(info.Size)
+}
+
+func (f *filesystem) passThrough(handle tree.Handle, info warehouse.Info) int32 {
+	file, onDisk := handle.(*warehouse.File)
+	if !onDisk || info.Size <= passthroughSize || !f.passthrough.Load() {
+		return 0
+	}
+	id, errno := f.kernel.RegisterBackingFd(&fuse.BackingMap{Fd: int32(file.Fd())})
+	if errno != 0 {
+		return 0 // such as on filesystems stacked too deep; the page cache serves it
+	}
+	return id
+}
+
+func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
+	f.counters.read.Add(1)
+	f.mu.Lock()
+	n := f.nodes[in.NodeId]
+	if n == nil || n.open == nil {
+		f.mu.Unlock()
+		return nil, fuse.EBADF
+	}
+	handle, size := n.open.handle, n.info.Size
+	f.mu.Unlock()
+	// Splicing saves a copy, but costs three system calls, and more if it comes up short.
+	if file, onDisk := handle.(*warehouse.File); onDisk && in.Size >= spliceSize && int64(in.Offset)+int64(in.Size) <= size {
+		return fuse.ReadResultFd(uintptr(file.Fd()), int64(in.Offset), int(in.Size)), fuse.OK
+	}
+	count, err := handle.ReadAt(buffer[:in.Size], int64(in.Offset))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, f.refuse(n, "", err)
+	}
+	return fuse.ReadResultVector([][]byte{buffer[:count]}), fuse.OK
+}
+
+const spliceSize = 32 << 10
+
+// Flush has nothing to do, and ENOSYS stops older kernels from asking again.
+func (f *filesystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+
+func (f *filesystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
+	if n := f.node(in.NodeId); n != nil {
+		f.release(n)
+	}
+}
+
+func (f *filesystem) release(n *node) {
+	f.mu.Lock()
+	file := n.open
+	if file.users--; file.users > 0 {
+		f.mu.Unlock()
+		return
+	}
+	n.open = nil
+	f.mu.Unlock()
+	if file.backing != 0 {
+		_ = f.kernel.UnregisterBackingFd(file.backing)
+	}
+	_ = file.handle.Close()
+}
+
+// refreshFromHandle takes an open file's attributes from its descriptor, which outlives its name.
+func (f *filesystem) refreshFromHandle(n *node) bool {
+	f.mu.Lock()
+	open := n.open
+	if open == nil {
+		f.mu.Unlock()
+		return false
+	}
+	open.users++
+	f.mu.Unlock()
+	defer f.release(n)
+	file, onDisk := open.handle.(*warehouse.File)
+	if !onDisk {
+		return true
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n.info = info
+	return true
+}

@@ -1,0 +1,130 @@
+package fs
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/fs/tree"
+)
+
+// Subtype makes a mount's type "fuse.catfs".
+const Subtype = "catfs"
+
+const fuseDevice = "/dev/fuse"
+
+// ErrBusy means that a process still has a file or its working directory in the mount.
+var ErrBusy = errors.New("it is in use")
+
+// Mount serves a tree at an absolute path, and returns once the mount answers.
+// The calling process must not use the mount: that can deadlock.
+func Mount(mountpoint string, t *tree.Tree, options Options) (*Server, error) {
+	if options.Logger == nil {
+		options.Logger = slog.Default()
+	}
+	s := &Server{fs: newFilesystem(t, mountpoint, options), served: make(chan struct{})}
+	kernel, err := s.fs.attach()
+	if err != nil {
+		return nil, fmt.Errorf("cannot mount at %s: %w", mountpoint, err)
+	}
+	go func() {
+		defer close(s.served)
+		kernel.Serve()
+	}()
+	if err := kernel.WaitMount(); err != nil {
+		return nil, errors.Join(fmt.Errorf("the mount at %s does not answer: %w", mountpoint, err), Unmount(mountpoint, true))
+	}
+	return s, nil
+}
+
+func (f *filesystem) attach() (*fuse.Server, error) {
+	if _, err := os.Stat(fuseDevice); err != nil {
+		return nil, fmt.Errorf("there is no %s: run `sudo modprobe fuse`, or give a container `--device %[1]s --cap-add SYS_ADMIN`", fuseDevice)
+	}
+	options := f.mountOptions()
+	if !f.options.NoDirectMount {
+		options.DirectMountStrict = true
+		kernel, err := fuse.NewServer(f, f.mountpoint, &options)
+		if !errors.Is(err, os.ErrPermission) {
+			return kernel, err
+		}
+		options.DirectMountStrict = false
+	}
+	if _, err := findFusermount(); err != nil {
+		return nil, err
+	}
+	kernel, err := fuse.NewServer(f, f.mountpoint, &options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: you must be able to open %s and write to the mountpoint; a container also needs `--cap-add SYS_ADMIN`",
+			strings.TrimSpace(err.Error()), fuseDevice)
+	}
+	return kernel, nil
+}
+
+func (f *filesystem) mountOptions() fuse.MountOptions {
+	// Without default_permissions, one user's cached listing would be served to another unchecked.
+	flags := []string{"ro", "default_permissions"}
+	if f.options.NoExec {
+		flags = append(flags, "noexec")
+	}
+	return fuse.MountOptions{
+		Name: Subtype, FsName: f.options.Source, Options: flags,
+		DirectMountFlags: unix.MS_NOSUID | unix.MS_NODEV | unix.MS_RDONLY,
+		MaxBackground:    64,
+		MaxStackDepth:    2, // so that passthrough reaches a warehouse on overlayfs, as in a container
+		DisableXAttrs:    true,
+		Logger:           slog.NewLogLogger(f.options.Logger.Handler(), slog.LevelError),
+	}
+}
+
+func findFusermount() (string, error) {
+	for _, name := range []string{"fusermount3", "/bin/fusermount3", "fusermount", "/bin/fusermount"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("fusermount3 is not installed, and without root it is needed: install the fuse3 package, as with `sudo apt install fuse3`")
+}
+
+// Unmount unmounts a mount, alive or dead, from any process. With force it
+// does so even while the mount is in use; its files then close when their users are done.
+func Unmount(mountpoint string, force bool) error {
+	flags, args := unix.UMOUNT_NOFOLLOW, []string{"-u"}
+	if force {
+		flags, args = flags|unix.MNT_DETACH, append(args, "-z")
+	}
+	err := unix.Unmount(mountpoint, flags)
+	if errors.Is(err, unix.EPERM) {
+		err = runFusermount(append(args, "--", mountpoint))
+	}
+	if errors.Is(err, unix.EBUSY) {
+		err = ErrBusy
+	}
+	if err != nil {
+		return fmt.Errorf("cannot unmount %s: %w", mountpoint, err)
+	}
+	return nil
+}
+
+func runFusermount(args []string) error {
+	program, err := findFusermount()
+	if err != nil {
+		return err
+	}
+	command := exec.Command(program, args...)
+	command.Env = append(os.Environ(), "LC_ALL=C")
+	output, err := command.CombinedOutput()
+	switch {
+	case err == nil:
+		return nil
+	case strings.Contains(string(output), "resource busy"):
+		return ErrBusy
+	}
+	return fmt.Errorf("%s: %w", strings.TrimSpace(string(output)), err)
+}

@@ -1,0 +1,171 @@
+package fs
+
+import (
+	"context"
+	"math/bits"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// node is an inode that the kernel holds. Its id is never used again, so a
+// path that becomes another object gets another inode, and no old bytes.
+type node struct {
+	id      uint64
+	ino     uint64 // what stat shows
+	parent  *node
+	name    string
+	info    warehouse.Info // as the kernel was last told; Ino is the object's identity
+	lookups uint64
+
+	detached bool // its name no longer leads to it
+	volatile bool
+
+	dir *directory
+
+	source tree.Source
+	open   *openFile
+	cached uint64 // the version of the file that the page cache may hold
+}
+
+// directory is what the kernel has been told about a directory.
+type directory struct {
+	tree.Dir
+	children map[string]*node
+	misses   map[string]struct{}
+	listed   uint64 // signature of the listing; 0 if the kernel has none
+	listedAt int64  // the mtime that was shown when the kernel last began to read it
+	statted  bool   // info came from Stat, and is kept fresh
+	nudge    int64  // added to the mtime when the listing changed and the real one did not
+	answered time.Time
+
+	interest *indexer.Interest // in everything that those answers were read from
+	ctx      context.Context   // carries interest
+	epoch    uint64            // counts the times that interest fired
+	calls    int               // requests in progress
+	pass     tree.View         // serves a listing that takes several requests
+
+	dirty   bool // must be compared with the tree
+	notices []notice
+	pending *batch // for dirty and notices
+	working bool
+}
+
+// inodeNumber depends only on the path and the object, so it is the same in the next mount.
+func inodeNumber(parent *node, e *tree.Entry) uint64 {
+	hi, lo := bits.Mul64(parent.ino^0x9E3779B97F4A7C15, (xxhash.Sum64String(e.Name)+e.Info.Ino*0xC2B2AE3D27D4EB4F)|1)
+	return (hi^lo+e.Info.Ino)>>1 | 2 // positive for Java, and never 0 or the root's
+}
+
+func (n *node) is(e *tree.Entry) bool {
+	const fileType = 0o170000
+	return n.info.Ino == e.Info.Ino && n.info.Mode&fileType == e.Info.Mode&fileType && n.volatile == e.Volatile
+}
+
+// adopt records that the kernel is about to be told of an entry, and returns its node.
+func (f *filesystem) adopt(parent *node, e *tree.Entry) *node {
+	n := parent.dir.children[e.Name]
+	if n != nil && !f.update(n, e) {
+		n = nil
+	}
+	if n == nil {
+		f.lastID++
+		n = &node{
+			id: f.lastID, ino: inodeNumber(parent, e), parent: parent, info: e.Info, volatile: e.Volatile, source: e.Source,
+			name: strings.Clone(e.Name), // or it would pin the listing
+		}
+		if e.Dir != nil {
+			n.dir = &directory{Dir: e.Dir}
+		}
+		if parent.dir.children == nil {
+			parent.dir.children = map[string]*node{}
+		}
+		f.nodes[n.id], parent.dir.children[n.name] = n, n
+	}
+	n.lookups++
+	return n
+}
+
+// update brings n up to date with its entry. If that is now another object, it detaches n and returns false.
+func (f *filesystem) update(n *node, e *tree.Entry) bool {
+	if !n.is(e) {
+		f.detach(n)
+		return false
+	}
+	if n.dir == nil {
+		n.source = e.Source
+	}
+	if n.dir == nil && !n.volatile && n.info != e.Info {
+		n.info = e.Info
+		f.notify(n.parent, notice{node: n})
+	}
+	return true
+}
+
+// detach takes n's name away.
+func (f *filesystem) detach(n *node) {
+	delete(n.parent.dir.children, n.name)
+	if n.volatile { // the kernel asks for it each time anyway
+		n.detached = true
+		return
+	}
+	f.orphan(n, n.parent)
+	if n.dir == nil {
+		f.notify(n.parent, notice{node: n})
+	}
+	f.notify(n.parent, notice{node: n, name: n.name})
+}
+
+// orphan marks n and all below it as gone. A process may still be inside, so
+// the kernel must stop answering for those directories too.
+func (f *filesystem) orphan(n, queue *node) {
+	n.detached = true
+	if n.dir == nil {
+		return
+	}
+	for _, child := range n.dir.children {
+		f.orphan(child, queue)
+	}
+	n.dir.drop()
+	f.notify(queue, notice{node: n})
+}
+
+func (d *directory) drop() {
+	if d.interest != nil {
+		d.interest.Close()
+	}
+	d.children, d.misses, d.pass = nil, nil, nil
+}
+
+// Forget is the kernel giving up references that replies gave it.
+func (f *filesystem) Forget(id, lookups uint64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n := f.nodes[id]
+	if n == nil || n.parent == nil {
+		return
+	}
+	if n.lookups -= min(lookups, n.lookups); n.lookups > 0 {
+		return
+	}
+	delete(f.nodes, id)
+	if !n.detached {
+		delete(n.parent.dir.children, n.name)
+	}
+	if n.detached = true; n.dir != nil {
+		n.dir.drop()
+	}
+}
+
+// path returns where n is, for messages. What it reads never changes.
+func (f *filesystem) path(n *node) string {
+	if n.parent == nil {
+		return f.mountpoint
+	}
+	return warehouse.Join(f.path(n.parent), n.name)
+}

@@ -1,0 +1,148 @@
+package fs
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/warehouse"
+)
+
+const (
+	// maxRereaders bounds the threads that an overflow, which dirties everything, can block.
+	maxRereaders = 32
+	// maxPause bounds the rest that a directory's worker takes between rounds.
+	maxPause = time.Second
+)
+
+func (f *filesystem) markDirty(n *node) {
+	if !n.detached && !f.options.NoKernelCache {
+		n.dir.dirty = true
+		f.wake(n)
+	}
+}
+
+// wake starts a directory's worker. Each has its own, and none holds a lock while
+// it notifies, because a notification waits for any slow request in that directory.
+func (f *filesystem) wake(n *node) {
+	if n.dir.pending == nil {
+		n.dir.pending = f.work.begin()
+	}
+	if !n.dir.working {
+		n.dir.working = true
+		go f.runWorker(n)
+	}
+}
+
+func (f *filesystem) runWorker(n *node) {
+	d := n.dir
+	f.mu.Lock()
+	for d.pending != nil {
+		work, dirty, started := d.pending, d.dirty, time.Now()
+		d.pending, d.dirty = nil, false
+		f.mu.Unlock()
+		if dirty {
+			f.reconcile(n)
+		}
+		f.deliver(n, work)
+		// Resting as long as it worked keeps a busy writer from costing a whole core.
+		time.Sleep(min(time.Since(started), maxPause))
+		f.mu.Lock()
+	}
+	d.working = false
+	f.mu.Unlock()
+}
+
+// told is a copy of what the kernel holds of one directory.
+type told struct {
+	children        []*node
+	misses          []string
+	listed, statted bool
+}
+
+// current is the tree's answer to the same questions.
+type current struct {
+	children []tree.Entry // with no name where the child is gone
+	appeared []string
+	listed   uint64
+	info     warehouse.Info
+	statErr  error
+}
+
+// reconcile asks the tree again for all that the kernel holds of a directory,
+// and queues a notice for each difference. With none, the kernel stays warm.
+func (f *filesystem) reconcile(n *node) {
+	f.rereaders <- struct{}{}
+	defer func() { <-f.rereaders }()
+	f.mu.Lock()
+	// A fresh interest sheds what is no longer read. A request in progress still adds to the old one.
+	if old := n.dir.interest; n.dir.calls == 0 && !n.detached && old != nil {
+		defer old.Close()
+		f.renewInterest(n)
+	}
+	c, ok := f.begin(n)
+	held := told{
+		children: slices.Collect(maps.Values(n.dir.children)), misses: slices.Collect(maps.Keys(n.dir.misses)),
+		listed: n.dir.listed != 0, statted: n.dir.statted,
+	}
+	f.mu.Unlock()
+	if !ok {
+		return
+	}
+	defer c.end()
+	held.children = slices.DeleteFunc(held.children, func(child *node) bool { return child.volatile })
+	now := c.reread(held)
+	c.locked(func() { f.applyChanges(n, held, now) })
+}
+
+func (c *call) reread(held told) current {
+	now := current{children: make([]tree.Entry, len(held.children)), appeared: held.misses, listed: unlistable}
+	if held.statted {
+		now.info, now.statErr = c.dir.Stat(c.ctx)
+	}
+	if len(held.children) == 0 && len(held.misses) == 0 && !held.listed {
+		return now
+	}
+	view, err := c.dir.View(c.ctx)
+	if err != nil {
+		return now // the kernel keeps nothing, and the next request gets the error
+	}
+	for i, child := range held.children {
+		now.children[i], _ = view.Lookup(c.ctx, child.name)
+	}
+	now.appeared = slices.DeleteFunc(held.misses, func(name string) bool {
+		_, err := view.Lookup(c.ctx, name)
+		return errors.Is(err, tree.ErrNotFound)
+	})
+	if held.listed {
+		now.listed = signature(c.ctx, c.node, view)
+	}
+	return now
+}
+
+func (f *filesystem) applyChanges(n *node, held told, now current) {
+	for i, child := range held.children {
+		switch e := &now.children[i]; {
+		case child.detached:
+		case e.Name == "":
+			f.detach(child)
+		default:
+			f.update(child, e)
+		}
+	}
+	for _, name := range now.appeared {
+		delete(n.dir.misses, name)
+		f.notify(n, notice{name: name})
+	}
+	if held.statted && now.statErr == nil {
+		f.updateDir(n, now.info)
+	} else if held.statted {
+		n.dir.statted = false
+		f.notify(n, notice{node: n})
+	}
+	if held.listed {
+		f.updateListing(n, now.listed)
+	}
+}

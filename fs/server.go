@@ -1,0 +1,139 @@
+// Package fs serves a tree through FUSE.
+//
+// The kernel keeps what it is told for ever, and answers warm requests itself.
+// The server remembers what it told, and takes back exactly what has changed.
+package fs
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/fs/tree"
+)
+
+// Options configures a mount. The zero value of each switch is the fast setting.
+type Options struct {
+	// Source is shown by mount and df. statfs describes the disk that this path is on.
+	Source string
+	// NoKernelCache makes the kernel ask for every name, attribute and listing.
+	NoKernelCache bool
+	// NoPassthrough sends every read through the page cache and the server.
+	NoPassthrough bool
+	// NoDirectMount mounts with fusermount3, without first trying mount(2).
+	NoDirectMount bool
+	// NoExec forbids running programs from the mount.
+	NoExec bool
+	// Logger gets a warning, with a "path" attribute, for each refused request.
+	Logger *slog.Logger
+}
+
+// filesystem implements the FUSE requests. It uses go-fuse's raw API, because a
+// node there costs a quarter of the memory, and OPENDIR can be declined.
+type filesystem struct {
+	fuse.RawFileSystem // answers ENOSYS
+
+	tree        *tree.Tree
+	options     Options
+	mountpoint  string
+	kernel      *fuse.Server
+	passthrough atomic.Bool
+	counters    counters
+	rereaders   chan struct{} // one token for each directory that is being read again
+
+	mu     sync.Mutex // guards what follows, and every node; never held across I/O
+	nodes  map[uint64]*node
+	lastID uint64
+	work   barrier
+}
+
+type counters struct {
+	lookup, getattr, readdir, open, read, passthrough, notifications atomic.Uint64
+}
+
+func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem {
+	f := &filesystem{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(),
+		tree:          t, options: options, mountpoint: mountpoint,
+		rereaders: make(chan struct{}, maxRereaders), lastID: fuse.FUSE_ROOT_ID,
+	}
+	root := &node{id: fuse.FUSE_ROOT_ID, ino: fuse.FUSE_ROOT_ID, lookups: 1, dir: &directory{Dir: t.Root()}}
+	f.nodes = map[uint64]*node{root.id: root}
+	return f
+}
+
+func (f *filesystem) String() string { return Subtype }
+
+func (f *filesystem) Init(kernel *fuse.Server) {
+	f.kernel = kernel
+	f.passthrough.Store(!f.options.NoPassthrough && kernel.KernelSettings().Flags64()&fuse.CAP_PASSTHROUGH != 0 && mayPassThrough(kernel))
+}
+
+func (f *filesystem) StatFs(_ <-chan struct{}, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	*out = fuse.StatfsOut{Bsize: blockSize, Frsize: blockSize, NameLen: unix.NAME_MAX}
+	// With the warehouse gone, df shows no space rather than failing for the other catalogs too.
+	var disk unix.Statfs_t
+	if unix.Statfs(f.options.Source, &disk) == nil {
+		out.Bsize, out.Frsize = uint32(disk.Bsize), uint32(disk.Frsize)
+		out.Blocks, out.Bfree, out.Bavail = disk.Blocks, disk.Bfree, disk.Bavail
+		out.Files, out.Ffree = disk.Files, disk.Ffree
+	}
+	return fuse.OK
+}
+
+// Server is a mounted tree.
+type Server struct {
+	fs     *filesystem
+	served chan struct{}
+}
+
+// Done is closed once the tree is unmounted and its last request answered.
+func (s *Server) Done() <-chan struct{} { return s.served }
+
+// Flush returns once the kernel has been told of every change that the index has heard of.
+func (s *Server) Flush(ctx context.Context) error {
+	// A request that overlapped a change leaves more work when it ends, hence twice.
+	for range 2 {
+		s.fs.mu.Lock()
+		unfinished := s.fs.work.cut()
+		s.fs.mu.Unlock()
+		for _, done := range unfinished {
+			select {
+			case <-done:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// Stats says how much the kernel holds and how often it has had to ask.
+type Stats struct {
+	Inodes int
+	// Passthrough means that the kernel reads large files straight from the disk.
+	Passthrough bool
+	// Requests counts requests by name.
+	Requests         map[string]uint64
+	PassthroughOpens uint64
+	Notifications    uint64
+}
+
+// Stats returns the counters.
+func (s *Server) Stats() Stats {
+	s.fs.mu.Lock()
+	defer s.fs.mu.Unlock()
+	c := &s.fs.counters
+	return Stats{
+		Inodes: len(s.fs.nodes), Passthrough: s.fs.passthrough.Load(),
+		Requests: map[string]uint64{
+			"lookup": c.lookup.Load(), "getattr": c.getattr.Load(), "readdir": c.readdir.Load(),
+			"open": c.open.Load(), "read": c.read.Load(),
+		},
+		PassthroughOpens: c.passthrough.Load(), Notifications: c.notifications.Load(),
+	}
+}

@@ -1,0 +1,107 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// dataDir is a directory of a table's files, and the Source of those that are not symlinks.
+type dataDir struct {
+	tree *Tree
+	dir  *indexer.Dir
+}
+
+func (d *dataDir) Stat(ctx context.Context) (warehouse.Info, error) { return d.dir.Stat(ctx) }
+
+func (d *dataDir) View(ctx context.Context) (View, error) {
+	content, err := d.dir.Read(ctx)
+	if errors.Is(err, indexer.ErrChanged) {
+		return nil, err
+	}
+	if err != nil {
+		return brokenView{d.tree, err}, nil
+	}
+	return &dataView{dir: d, content: content}, nil
+}
+
+func (d *dataDir) Open(name string, listed warehouse.Info) (Handle, warehouse.Info, error) {
+	return diskFile{d.tree.index, warehouse.Join(d.dir.Path(), name)}.Open(name, listed)
+}
+
+// diskFile is the Source of one file at any path.
+type diskFile struct {
+	index *indexer.Index
+	path  string
+}
+
+func (f diskFile) Open(_ string, listed warehouse.Info) (Handle, warehouse.Info, error) {
+	file, info, err := f.index.Open(f.path, listed)
+	if err != nil {
+		return nil, info, err
+	}
+	return file, info, nil
+}
+
+type dataView struct {
+	dir     *dataDir
+	content *indexer.Content
+
+	// Only a listing needs the whole directory checked.
+	completeOnce sync.Once
+	complete     *indexer.Content
+	incomplete   error
+}
+
+func (v *dataView) completed(ctx context.Context) (*indexer.Content, error) {
+	v.completeOnce.Do(func() { v.complete, v.incomplete = v.content.Complete(ctx) })
+	return v.complete, v.incomplete
+}
+
+func (v *dataView) Lookup(ctx context.Context, name string) (Entry, error) {
+	if name == tripwireName {
+		if _, err := v.completed(ctx); err != nil {
+			return brokenView{v.dir.tree, err}.Lookup(ctx, name)
+		}
+	}
+	e, found, err := v.content.Lookup(name)
+	switch {
+	case err != nil:
+		return Entry{}, err
+	case !found:
+		return Entry{}, ErrNotFound
+	}
+	return v.entry(v.content, e), nil
+}
+
+func (v *dataView) Entries(ctx context.Context, after uint64) iter.Seq2[Entry, error] {
+	content, err := v.completed(ctx)
+	if err != nil {
+		return brokenView{v.dir.tree, err}.Entries(ctx, after)
+	}
+	return func(yield func(Entry, error) bool) {
+		for e := range content.After(after) {
+			if !yield(v.entry(content, e), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (v *dataView) entry(content *indexer.Content, e warehouse.Entry) Entry {
+	entry := Entry{Name: e.Name, Info: e.Info, Cursor: warehouse.Cursor(e.Name)}
+	switch {
+	case e.IsDir():
+		subdir := content.Subdir(e)
+		entry.Dir, entry.Info.Ino = &dataDir{v.dir.tree, subdir}, subdir.ID()
+	case e.Link != nil:
+		entry.Source = diskFile{v.dir.tree.index, e.Link.Target}
+	default:
+		entry.Source = v.dir
+	}
+	return entry
+}

@@ -1,0 +1,159 @@
+package tree
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/indexer"
+)
+
+func (d tableDir) meta() metaDir {
+	return metaDir{d, map[string]metaFile{
+		"table.json":     {unix.S_IFREG, d.tableJSON},
+		"schema.sql":     {unix.S_IFREG, d.schemaSQL},
+		"files.tsv":      {unix.S_IFREG, d.fromSnapshot(filesTSV)},
+		"partitions.tsv": {unix.S_IFREG, d.fromSnapshot(partitionsTSV)},
+		"location":       {unix.S_IFLNK, d.location},
+	}}
+}
+
+func (d tableDir) tableJSON(ctx context.Context) ([]byte, error) {
+	description, err := d.tree.Describe(ctx, d.object, nil)
+	if description == nil {
+		return nil, err
+	}
+	return MarshalJSON(description)
+}
+
+// MarshalJSON writes a value as every generated file and command does: indented, with "<" left as it is.
+func MarshalJSON(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}
+
+func (d tableDir) location(ctx context.Context) ([]byte, error) {
+	table, dir, err := d.locate(ctx)
+	switch {
+	case dir != nil:
+		return []byte(dir.Path()), nil
+	case table.Location != "":
+		return []byte(table.Location), nil
+	}
+	return nil, err
+}
+
+func (d tableDir) schemaSQL(ctx context.Context) ([]byte, error) {
+	table, err := d.tree.Describe(ctx, d.object, nil)
+	if err != nil {
+		return nil, err
+	}
+	var columns, partitionNames, options []string
+	for _, column := range table.Columns {
+		columns = append(columns, "\n  "+catalog.QuoteName(column.Name)+" "+column.Type)
+	}
+	for _, column := range table.PartitionColumns {
+		if column.Type == "void" { // every value is null, and Spark cannot declare that type here
+			column.Type = "string"
+		}
+		columns = append(columns, "\n  "+catalog.QuoteName(column.Name)+" "+column.Type)
+		partitionNames = append(partitionNames, catalog.QuoteName(column.Name))
+	}
+	for _, key := range slices.Sorted(maps.Keys(table.Options)) {
+		options = append(options, quoteString(key)+" = "+quoteString(table.Options[key]))
+	}
+	var name []string
+	for _, part := range d.object.nameParts() {
+		name = append(name, catalog.QuoteName(part))
+	}
+	sql := "CREATE TABLE " + strings.Join(name, ".")
+	// With no columns Spark finds them all from the files, and refuses a PARTITIONED BY.
+	if len(table.Columns) > 0 {
+		sql += " (" + strings.Join(columns, ",") + "\n)"
+	}
+	if table.Format != "" {
+		sql += "\nUSING " + catalog.JoinName(table.Format)
+	}
+	if len(options) > 0 {
+		sql += "\nOPTIONS (" + strings.Join(options, ", ") + ")"
+	}
+	if len(table.Columns) > 0 && len(partitionNames) > 0 {
+		sql += "\nPARTITIONED BY (" + strings.Join(partitionNames, ", ") + ")"
+	}
+	return []byte(sql + "\nLOCATION " + quoteString(table.Location) + ";\n"), nil
+}
+
+// "${" is broken up because Spark substitutes variables before it parses.
+var sqlEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "${", `$\{`)
+
+func quoteString(text string) string { return "'" + sqlEscaper.Replace(text) + "'" }
+
+func (d tableDir) fromSnapshot(write func(*bytes.Buffer, *indexer.Snapshot)) func(context.Context) ([]byte, error) {
+	return func(ctx context.Context) ([]byte, error) {
+		snapshot, err := d.tree.Snapshot(ctx, d.object, nil)
+		if err != nil {
+			return nil, err
+		}
+		var out bytes.Buffer
+		write(&out, snapshot)
+		return out.Bytes(), nil
+	}
+}
+
+// tsvNull is how PostgreSQL and Hive write a null in text. No escaped value looks like it.
+const tsvNull = `\N`
+
+var tsvEscaper = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
+
+func filesTSV(out *bytes.Buffer, snapshot *indexer.Snapshot) {
+	out.WriteString("path\tbytes\ttime\tbucket\n")
+	for f := range snapshot.DataFiles() {
+		bucket := ""
+		if len(snapshot.Buckets) > 0 {
+			id, _ := f.Bucket()
+			bucket = strconv.Itoa(id)
+		}
+		fmt.Fprintf(out, "%s\t%d\t%s\t%s\n", tsvEscaper.Replace(f.Path()), f.Size, formatTime(f.Mtime), bucket)
+	}
+}
+
+func partitionsTSV(out *bytes.Buffer, snapshot *indexer.Snapshot) {
+	out.WriteString("path\tbytes\ttime\tfiles")
+	for _, column := range snapshot.PartitionColumns {
+		out.WriteString("\t" + tsvEscaper.Replace(column.Name))
+	}
+	for _, p := range snapshot.Partitions {
+		newest := ""
+		if p.Files > 0 {
+			newest = formatTime(p.Mtime)
+		}
+		path := p.Path
+		if path == "" {
+			path = "."
+		}
+		fmt.Fprintf(out, "\n%s\t%d\t%s\t%d", tsvEscaper.Replace(path), p.Bytes, newest, p.Files)
+		for _, value := range p.Spec {
+			text := tsvEscaper.Replace(value.Value)
+			if value.Null {
+				text = tsvNull
+			}
+			out.WriteString("\t" + text)
+		}
+	}
+	out.WriteByte('\n')
+}
+
+func formatTime(unixNanos int64) string { return time.Unix(0, unixNanos).UTC().Format(time.RFC3339) }
