@@ -1,0 +1,115 @@
+package answer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/catfs/catfs/fs/tree"
+)
+
+func (j *job) describe(ctx context.Context) error {
+	if j.object.Table == "" {
+		return j.describeContainer(ctx)
+	}
+	table, err := j.Tree.Describe(ctx, j.object, j.progress)
+	switch {
+	case table == nil:
+	case j.JSON:
+		err = errors.Join(err, j.printJSON(table))
+	default:
+		j.printTable(table)
+	}
+	return err
+}
+
+func (j *job) printTable(t *tree.Description) {
+	j.field("table", t.Identifier)
+	if t.Partition != "" {
+		j.field("partition", t.Partition)
+	}
+	j.field("format", cmp.Or(t.Format, "unknown"))
+	j.field("kind", string(t.Kind))
+	j.field("location", t.Location)
+	if t.Error != "" {
+		return // which is the command's error
+	}
+	files := fmt.Sprintf("%s, %s", count(*t.Files, "file"), size(*t.Bytes))
+	if len(t.PartitionColumns) > 0 {
+		files += ", in " + count(*t.Partitions, "partition")
+	}
+	j.field("data", files)
+	if t.Buckets != nil {
+		j.field("buckets", fmt.Sprintf("%d with files", len(t.Buckets.IDs)))
+	}
+	j.field("freshness", t.Freshness)
+	j.printMap("option", t.Options)
+	j.printMap("property", t.Properties)
+	j.printColumns(t)
+	if len(t.Warnings) > 0 {
+		j.printf("\n")
+	}
+	for _, warning := range t.Warnings {
+		j.printf("warning: %s\n", Printable(warning))
+	}
+}
+
+func (j *job) printMap(label string, values map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		j.field(label, fmt.Sprintf("%s = %q", key, values[key]))
+	}
+}
+
+func (j *job) printColumns(t *tree.Description) {
+	columns, width := slices.Concat(t.Columns, t.PartitionColumns), 0
+	for _, column := range columns {
+		width = max(width, utf8.RuneCountInString(Printable(column.Name)))
+	}
+	for i, column := range columns {
+		if i == 0 {
+			j.printf("\n")
+		}
+		j.printf("  %-*s  %s", width, Printable(column.Name), Printable(column.Type))
+		if i >= len(t.Columns) {
+			j.printf("  (partition)")
+		}
+		j.printf("\n")
+	}
+}
+
+type container struct {
+	Identifier string    `json:"identifier"`
+	Kind       tree.Kind `json:"kind"`
+	Path       string    `json:"path"`
+	Location   string    `json:"location,omitempty"`
+	Children   []string  `json:"children"`
+}
+
+var childNouns = map[tree.Kind]string{tree.KindMount: "catalog", tree.KindCatalog: "namespace", tree.KindNamespace: "table"}
+
+func (j *job) describeContainer(ctx context.Context) error {
+	entries, err := j.Tree.List(ctx, j.object)
+	if err != nil {
+		return err
+	}
+	c := container{Identifier: j.object.Identifier(), Kind: j.object.Kind(), Path: j.pathOf(j.object), Children: []string{}}
+	if c.Location, err = j.Tree.Location(ctx, j.object); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		c.Children = append(c.Children, e.Name)
+	}
+	if j.JSON {
+		return j.printJSON(c)
+	}
+	j.field(string(c.Kind), cmp.Or(c.Identifier, c.Path))
+	if c.Location != "" {
+		j.field("location", c.Location)
+	}
+	j.field("holds", count(len(entries), childNouns[c.Kind]))
+	return nil
+}

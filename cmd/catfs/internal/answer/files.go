@@ -1,0 +1,77 @@
+package answer
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/catfs/catfs/indexer"
+)
+
+type listedFile struct {
+	Path   string    `json:"path"`
+	Bytes  int64     `json:"bytes"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+func (j *job) files(ctx context.Context) error {
+	snapshot, err := j.Tree.Snapshot(ctx, j.object, j.progress)
+	if err != nil {
+		return err
+	}
+	table := j.object
+	table.Inside = ""
+	prefix := j.pathOf(table) + "/"
+	files := snapshot.Skipped()
+	if !j.Skipped {
+		files = func(yield func(indexer.File, string) bool) {
+			for f := range snapshot.DataFiles() {
+				if !yield(f, "") {
+					return
+				}
+			}
+		}
+	}
+	// Each path that is printed must open. A file may be newer than the kernel's copy of its directory.
+	if err := j.Flush(ctx); err != nil {
+		return err
+	}
+	if !j.JSON {
+		return j.printPaths(prefix, files)
+	}
+	listed := []listedFile{}
+	for f, reason := range files {
+		listed = append(listed, listedFile{prefix + f.Path(), f.Size, timeOf(f.Mtime), reason})
+	}
+	return j.printJSON(listed)
+}
+
+func (j *job) printPaths(prefix string, files iter.Seq2[indexer.File, string]) error {
+	end := byte(0)
+	if !j.NullSeparated {
+		end = '\n'
+	}
+	if !j.NullSeparated && !j.Skipped {
+		for f := range files {
+			if strings.Contains(f.Name, "\n") || strings.Contains(f.Dir(), "\n") || strings.Contains(prefix, "\n") {
+				return fmt.Errorf("%q has a newline in it, so it would read as two paths: use -0 or --json", prefix+f.Path())
+			}
+		}
+	}
+	var line []byte
+	for f, reason := range files {
+		line = append(line[:0], prefix...)
+		if dir := f.Dir(); dir != "" {
+			line = append(append(line, dir...), '/')
+		}
+		if line = append(line, f.Name...); j.Skipped && !j.NullSeparated {
+			line = []byte(Printable(string(line)) + "\t" + reason)
+		}
+		line = append(line, end)
+		_, _ = j.out.Write(line)
+	}
+	return nil
+}

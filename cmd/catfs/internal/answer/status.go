@@ -1,0 +1,80 @@
+package answer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/catfs/catfs/fs/tree"
+)
+
+func (j *job) status(context.Context) error {
+	s := j.Status()
+	if j.JSON {
+		return j.printJSON(s)
+	}
+	j.field("mountpoint", s.Mountpoint)
+	j.field("process", fmt.Sprintf("%d, up %s", s.PID, time.Since(s.Started).Round(time.Second)))
+	for _, c := range s.Catalogs {
+		line := fmt.Sprintf("%s: %s, %s layout, %s", c.Name, c.Type, c.Layout, c.Warehouse)
+		if !c.Loaded {
+			line += " (not loaded)"
+		}
+		j.field("catalog", line)
+	}
+	if c := s.Cache; c.MaxBytes == 0 {
+		j.field("cache", "off")
+	} else {
+		j.field("cache", fmt.Sprintf("%s of %s, %s; %d hits, %d misses, %d evictions",
+			size(c.Bytes), size(c.MaxBytes), count(c.Entries, "directory"), c.Hits, c.Misses, c.Evictions))
+	}
+	j.field("freshness", fmt.Sprintf("%s watched, %d polled", count(s.Watches, "directory"), s.Polled))
+	onOff := map[bool]string{true: "on", false: "off"}
+	j.field("kernel", fmt.Sprintf("cache %s, passthrough %s, %s", onOff[s.Kernel.Cache], onOff[s.Kernel.Passthrough], count(s.Kernel.Inodes, "inode")))
+	for _, warning := range s.Warnings {
+		j.field("warning", warning)
+	}
+	return nil
+}
+
+func (j *job) sync(ctx context.Context) error {
+	if err := j.Tree.Index().Sync(ctx); err != nil {
+		return err
+	}
+	return j.flushAndReport(ctx, "synced")
+}
+
+func (j *job) refresh(ctx context.Context) error {
+	var locations []string
+	switch j.object.Kind() {
+	case tree.KindMount, tree.KindCatalog:
+		if _, err := j.Tree.Find(ctx, j.object); err != nil {
+			return err
+		}
+		for _, c := range j.Status().Catalogs {
+			if j.object.Catalog == "" || j.object.Catalog == c.Name {
+				locations = append(locations, c.Warehouse)
+			}
+		}
+	default:
+		location, err := j.Tree.Location(ctx, j.object)
+		if err != nil {
+			return err
+		}
+		if location == "" {
+			return fmt.Errorf("%s has no directory to refresh: name a table or a partition", j.pathOf(j.object))
+		}
+		locations = []string{location}
+	}
+	for _, location := range locations {
+		j.Tree.Index().Refresh(ctx, location)
+	}
+	return j.flushAndReport(ctx, "refreshed")
+}
+
+func (j *job) flushAndReport(ctx context.Context, done string) error {
+	if err := j.Flush(ctx); err != nil || !j.JSON {
+		return err
+	}
+	return j.printJSON(map[string]string{done: j.pathOf(j.object)})
+}

@@ -1,0 +1,105 @@
+// Package cli is catfs's command line.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/answer"
+	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/cmd/catfs/internal/daemon"
+	"github.com/catfs/catfs/fs/tree"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// app holds what the commands share.
+type app struct {
+	args []string
+	json bool
+	// running is set once cobra has accepted the command line; any earlier error is one of usage.
+	running bool
+}
+
+// usageError is a fault in the command line that only the command itself can see.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Run runs a command line, and returns the exit code.
+func Run(args []string) int {
+	a := &app{args: args}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if child, ok := errors.AsType[*daemon.ChildError](err); ok {
+		return child.ExitCode
+	}
+	if _, usage := errors.AsType[usageError](err); usage || !a.running || errors.Is(err, config.ErrUsage) {
+		sayf("catfs: %s\nRun `%s --help` for usage.\n", err, command.CommandPath())
+		return exitUsage
+	}
+	sayf("catfs: %s\n", answer.Printable(err.Error()))
+	return exitFailure
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "catfs",
+		Short: "Mount a lakehouse catalog as a filesystem",
+		Long: `catfs mounts a warehouse as catalog/namespace/table/partition/file. A table's
+directory lists its live data files and nothing else, and is never stale.
+
+An OBJECT is a path in a mount, or a SQL name such as sales.orders.
+The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
+		Example: `  catfs demo
+  catfs mount ./spark-warehouse ~/lake
+  catfs describe sales.orders
+  catfs unmount ~/lake`,
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			err := command.ValidateFlagGroups()
+			a.running = err == nil
+			return err
+		},
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
+	root.AddCommand(a.mountCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.syncCommand(),
+		a.refreshCommand(), a.lsCommand(), a.describeCommand(), a.filesCommand(), a.checkCommand())
+	return root
+}
+
+// arguments accepts from least to most arguments, and otherwise shows the command's form.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("wrong number of arguments: write `catfs %s`", command.Use)
+		}
+		for _, arg := range args {
+			if arg == "" {
+				return fmt.Errorf("an argument is empty: write `catfs %s`", command.Use)
+			}
+		}
+		return nil
+	}
+}
+
+// sayf prints a message. Data goes to stdout; all else goes here.
+func sayf(format string, args ...any) { _, _ = fmt.Fprintf(os.Stderr, format, args...) }
+
+func printJSON(value any) error {
+	text, err := tree.MarshalJSON(value)
+	if err == nil {
+		_, err = os.Stdout.Write(text)
+	}
+	return err
+}

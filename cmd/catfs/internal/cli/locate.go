@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/cmd/catfs/internal/mounts"
+)
+
+// reading says what an argument may be.
+type reading bool
+
+const (
+	pathOnly   reading = true
+	pathOrName reading = false
+)
+
+// locate finds the mount that an argument is about, and the object in it. With
+// no argument the object is the working directory, or else the whole mount.
+func locate(arg, mountFlag string, as reading) (control.Request, error) {
+	table, err := mounts.Read()
+	if err != nil {
+		return control.Request{}, err
+	}
+	named := cmp.Or(mountFlag, os.Getenv("CATFS_MOUNT"))
+	mountpoint, rest, err := table.Split(cmp.Or(arg, "."))
+	// A slash between backquotes is part of a SQL name.
+	isPath := arg != "" && (as == pathOnly || arg == "." || arg == ".." || strings.Contains(arg, "/") && !strings.Contains(arg, "`"))
+	switch {
+	case isPath && err != nil:
+		return control.Request{}, err
+	case isPath && mountpoint == "":
+		return control.Request{}, fmt.Errorf("%s is not in a catfs mount (%s)", arg, listMounts(table))
+	case isPath, mountpoint != "" && (arg == "" && named == "" || arg != "" && exists(arg)):
+		return control.Request{Mountpoint: mountpoint, Path: rest}, nil
+	}
+	if named != "" || mountpoint == "" {
+		mountpoint, err = chooseMount(table, named)
+	}
+	return control.Request{Mountpoint: mountpoint, Name: arg}, err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil || control.IsDead(err)
+}
+
+func chooseMount(table mounts.Table, named string) (string, error) {
+	if named != "" {
+		mountpoint, _, err := table.Split(named)
+		if err == nil && mountpoint == "" {
+			err = fmt.Errorf("%s is not a catfs mount (%s)", named, listMounts(table))
+		}
+		return mountpoint, err
+	}
+	switch running := table.Catfs(); len(running) {
+	case 0:
+		return "", errors.New(listMounts(table))
+	case 1:
+		return running[0], nil
+	}
+	return "", fmt.Errorf("there are several mounts: give a path, or choose one with --mount or CATFS_MOUNT (%s)", listMounts(table))
+}
+
+func listMounts(table mounts.Table) string {
+	if running := table.Catfs(); len(running) > 0 {
+		return "mounted: " + strings.Join(running, ", ")
+	}
+	return "nothing is mounted: run `catfs mount WAREHOUSE MOUNTPOINT`, or `catfs demo`"
+}

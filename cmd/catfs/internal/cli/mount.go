@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/answer"
+	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/cmd/catfs/internal/daemon"
+)
+
+func (a *app) mountCommand() *cobra.Command {
+	var flags config.Flags
+	var foreground bool
+	var mountOptions []string
+	command := &cobra.Command{
+		Use:   "mount [WAREHOUSE] MOUNTPOINT",
+		Short: "Mount a warehouse",
+		Long: `Mount a warehouse, read-only, and go to the background once the mount answers.
+
+With no WAREHOUSE it is taken from the config, then from hive-site.xml, and is
+otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
+		Example: `  catfs mount ./spark-warehouse ~/lake
+  catfs mount --layout plain /data/lake ~/lake
+  catfs mount --config config.toml -f ~/lake
+  catfs mount --conf spark.sql.metadataCacheTTLSeconds=60 /data/warehouse ~/lake`,
+		Args: arguments(1, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 2 {
+				flags.Warehouse = args[0]
+			}
+			options := daemon.Options{Mountpoint: args[len(args)-1]}
+			err := applyMountOptions(&options, mountOptions)
+			if err != nil {
+				return err
+			}
+			if !foreground && !daemon.IsChild() {
+				return a.mountInBackground()
+			}
+			if options.Config, err = config.Load(flags); err != nil {
+				return err
+			}
+			return a.serve(options)
+		},
+	}
+	set := command.Flags()
+	set.StringVar(&flags.File, "config", "", "read this config `file` (default $CATFS_CONFIG)")
+	set.StringArrayVar(&flags.Conf, "conf", nil, "set a config key or one of Spark's, as `KEY=VALUE`")
+	set.StringVar(&flags.Layout, "layout", "", "`spark` (NAME.db directories are namespaces) or plain (every directory is)")
+	set.StringVar(&flags.SparkConfDir, "spark-conf", "", "look for hive-site.xml in this `directory`")
+	set.BoolVarP(&foreground, "foreground", "f", false, "stay in the foreground; SIGINT or SIGTERM unmounts")
+	set.Bool("read-only", false, "write nothing in the warehouse (every mount is read-only)")
+	set.StringSliceVarP(&mountOptions, "options", "o", nil, "mount `options`: ro, noexec, exec, nosuid, nodev, noatime, default_permissions")
+	return command
+}
+
+func applyMountOptions(options *daemon.Options, given []string) error {
+	for _, option := range given {
+		switch option {
+		case "exec", "noexec":
+			options.NoExec = option == "noexec"
+		case "ro", "nosuid", "nodev", "noatime", "default_permissions", "defaults": // true of every mount
+		default:
+			return usagef("-o %s is not supported: the options are ro, noexec, exec, nosuid, nodev, noatime and default_permissions", option)
+		}
+	}
+	return nil
+}
+
+func (a *app) mountInBackground() error {
+	mountpoint, err := daemon.Spawn(a.args, nil, os.Stderr)
+	if err != nil {
+		return err
+	}
+	status, err := control.ReadStatus(mountpoint)
+	if err != nil {
+		return err
+	}
+	return a.announce(status)
+}
+
+func (a *app) serve(options daemon.Options) error {
+	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM)
+	defer stop()
+	// Dying of a closed terminal or pipe would leave a dead mount.
+	signal.Ignore(unix.SIGHUP, unix.SIGPIPE)
+	if !daemon.IsChild() {
+		options.Echo = os.Stderr
+	}
+	d, err := daemon.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	err = os.Chdir("/") // or the daemon would keep its first directory's disk busy
+	if daemon.IsChild() {
+		err = errors.Join(err, d.Detach())
+	} else {
+		err = errors.Join(err, a.announce(d.Status()))
+	}
+	if err != nil {
+		stop()
+	}
+	return errors.Join(err, d.Wait(ctx))
+}
+
+func (a *app) announce(status *control.Status) error {
+	for _, warning := range status.Warnings {
+		sayf("catfs: warning: %s\n", answer.Printable(warning))
+	}
+	if a.json {
+		return printJSON(status)
+	}
+	for _, c := range status.Catalogs {
+		sayf("Mounted %s as %s/%s\n", c.Warehouse, status.Mountpoint, c.Name)
+	}
+	sayf("Each table has an unlisted .meta directory that describes it. Refusals are explained in %s/.meta/errors.log\n", status.Mountpoint)
+	return nil
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
+)
+
+// remote makes a command run in the daemon. options holds the flags that the command has bound.
+func (a *app) remote(command *cobra.Command, as reading, options *control.Request) *cobra.Command {
+	mount := command.Flags().String("mount", "", "the `mountpoint` to ask (default $CATFS_MOUNT, or the only one)")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		found, err := locate(append(args, "")[0], *mount, as)
+		if err != nil {
+			return err
+		}
+		request := *options
+		request.Command, request.JSON, request.Mountpoint = command.Name(), a.json, found.Mountpoint
+		if as == pathOrName {
+			request.Name, request.Path = found.Name, found.Path
+		}
+		meter := newProgressMeter(os.Stdout)
+		defer meter.erase()
+		return control.Call(request, meter, meter.show)
+	}
+	return command
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:     "status [MOUNTPOINT]",
+		Short:   "Show a mount's catalogs, cache and watches",
+		Example: "  catfs status\n  catfs status ~/lake --json | jq .cache",
+		Args:    arguments(0, 1),
+	}, pathOnly, &control.Request{})
+}
+
+func (a *app) syncCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:   "sync [MOUNTPOINT]",
+		Short: "Wait until every earlier change to the warehouse is visible",
+		Long: `Wait until every earlier change to the warehouse is visible in the mount.
+
+A local change shows within milliseconds anyway. This is for a script that reads
+at once, and for directories that are polled, such as those on NFS.`,
+		Example: "  cp new.parquet spark-warehouse/events/ && catfs sync && ls ~/lake/spark_catalog/default/events",
+		Args:    arguments(0, 1),
+	}, pathOnly, &control.Request{})
+}
+
+func (a *app) refreshCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:   "refresh OBJECT",
+		Short: "Forget what is cached of an object",
+		Long: `Forget what is cached of an object, and of nothing else.
+
+It is needed only for a change that raises no event: a write through a hard link
+or a memory map, or a disk mounted inside the warehouse.`,
+		Example: "  catfs refresh sales.orders",
+		Args:    arguments(1, 1),
+	}, pathOrName, &control.Request{})
+}
+
+func (a *app) lsCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:     "ls [OBJECT]",
+		Short:   "List catalogs, namespaces, tables, partitions or files",
+		Example: "  catfs ls\n  catfs ls sales\n  catfs ls ~/lake/spark_catalog/sales/orders --json",
+		Args:    arguments(0, 1),
+	}, pathOrName, &control.Request{})
+}
+
+func (a *app) describeCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:     "describe OBJECT",
+		Short:   "Show a table's format, columns, size and warnings",
+		Example: "  catfs describe sales.orders\n  catfs describe sales.orders --json | jq .partition_columns",
+		Args:    arguments(1, 1),
+	}, pathOrName, &control.Request{})
+}
+
+func (a *app) filesCommand() *cobra.Command {
+	var options control.Request
+	command := a.remote(&cobra.Command{
+		Use:   "files TABLE",
+		Short: "Print the path of each data file of a table or partition",
+		Example: `  catfs files sales.orders
+  catfs files ~/lake/spark_catalog/sales/orders/dt=2026-01-01 -0 | xargs -0 ls -l
+  catfs files sales.orders --skipped`,
+		Args: arguments(1, 1),
+	}, pathOrName, &options)
+	command.Flags().BoolVar(&options.Skipped, "skipped", false, "print what is left out instead, and why")
+	command.Flags().BoolVarP(&options.NullSeparated, "null", "0", false, "print only paths, each ended by a NUL")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if a.json && options.NullSeparated {
+			return usagef("-0 and --json are two forms of output: choose one")
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var options control.Request
+	command := a.remote(&cobra.Command{
+		Use:   "check [OBJECT]",
+		Short: "Find broken files, conflicting layouts, and what readers would misread",
+		Long: `Compare the cache with the disk, and open every data file.
+
+An error is what makes some reader fail or return wrong rows however it is called:
+an unreadable file, other columns, a conflicting layout. The exit code is then 1.
+A warning is what a reader misreads unless it is told the partition types.`,
+		Example: "  catfs check\n  catfs check sales.orders --strict",
+		Args:    arguments(0, 1),
+	}, pathOrName, &options)
+	command.Flags().BoolVar(&options.Strict, "strict", false, "exit 1 for warnings too")
+	return command
+}

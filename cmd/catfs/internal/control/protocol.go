@@ -1,0 +1,46 @@
+// Package control carries a command to the daemon that serves a mount, and its output back.
+//
+// The daemon does the formatting, so output streams and a command stays thin.
+// Messages are gob, which keeps names that are not UTF-8 intact.
+package control
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Request is one command.
+type Request struct {
+	Command string
+	// Name is the object as a SQL name. If it is empty, Path is the object's path below the mountpoint.
+	Name, Path string
+	// Mountpoint is where the caller sees the mount.
+	Mountpoint string
+
+	JSON, Skipped, NullSeparated, Strict bool
+}
+
+// Progress is how much of some long work is done. Total is 0 while it is unknown.
+type Progress struct {
+	What        string
+	Done, Total int
+}
+
+// frame is one message from the daemon.
+type frame struct {
+	Output   []byte
+	Progress *Progress
+	Last     bool
+	Error    string
+}
+
+// withShortPath gives use a path to a socket that fits the kernel's 108 bytes, however deep its directory is.
+func withShortPath(socket string, use func(path string) error) error {
+	dir, err := os.Open(filepath.Dir(socket))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(socket)))
+}

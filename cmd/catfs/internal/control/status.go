@@ -1,0 +1,86 @@
+package control
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// StatusFile is the name of a Status in a mount's .meta directory.
+const StatusFile = "status.json"
+
+// Status is a mount's status.json. Its keys are part of catfs's interface.
+type Status struct {
+	Mountpoint     string          `json:"mountpoint"`
+	PID            int             `json:"pid"`
+	Started        time.Time       `json:"started"`
+	Socket         string          `json:"socket"`
+	DefaultCatalog string          `json:"default_catalog"`
+	Catalogs       []CatalogStatus `json:"catalogs"`
+	Cache          CacheStatus     `json:"cache"`
+	Watches        int             `json:"watches"`
+	Polled         int             `json:"polled"`
+	Overflows      uint64          `json:"overflows"`
+	Kernel         KernelStatus    `json:"kernel"`
+	Warnings       []string        `json:"warnings"`
+}
+
+// CatalogStatus describes one catalog.
+type CatalogStatus struct {
+	Name      string `json:"name"`
+	Type      string `json:"type"`
+	Warehouse string `json:"warehouse"`
+	Layout    string `json:"layout"`
+	Loaded    bool   `json:"loaded"`
+}
+
+// CacheStatus describes the cache of listings. An entry is one directory.
+type CacheStatus struct {
+	Bytes       int64   `json:"bytes"`
+	MaxBytes    int64   `json:"max_bytes"`
+	Entries     int     `json:"entries"`
+	Hits        uint64  `json:"hits"`
+	Misses      uint64  `json:"misses"`
+	Evictions   uint64  `json:"evictions"`
+	TTLSeconds  float64 `json:"ttl_seconds"`
+	PollSeconds float64 `json:"poll_seconds"`
+}
+
+// KernelStatus says what the kernel does for itself, and how often it has had to ask.
+type KernelStatus struct {
+	Cache            bool              `json:"cache"`
+	Passthrough      bool              `json:"passthrough"`
+	Inodes           int               `json:"inodes"`
+	Requests         map[string]uint64 `json:"requests"`
+	PassthroughOpens uint64            `json:"passthrough_opens"`
+	Notifications    uint64            `json:"notifications"`
+}
+
+// ReadStatus reads a mount's status through the mount. That is how a command
+// finds the socket, whatever environment the daemon was started in.
+func ReadStatus(mountpoint string) (*Status, error) {
+	text, err := os.ReadFile(filepath.Join(mountpoint, ".meta", StatusFile))
+	switch {
+	case IsDead(err):
+		return nil, fmt.Errorf("the catfs process of %s has died: mount it again, or run `catfs unmount %[1]s`: %w", mountpoint, unix.ENOTCONN)
+	case errors.Is(err, os.ErrPermission):
+		return nil, fmt.Errorf("%s belongs to another user: run the command as that user", mountpoint)
+	case err != nil:
+		return nil, err
+	}
+	status := &Status{}
+	if err := json.Unmarshal(text, status); err != nil {
+		return nil, fmt.Errorf("%s is mounted by another program named catfs: %w", mountpoint, err)
+	}
+	return status, nil
+}
+
+// IsDead reports whether an error came from a mount whose server has exited.
+func IsDead(err error) bool {
+	return errors.Is(err, unix.ENOTCONN) || errors.Is(err, unix.ECONNABORTED)
+}

@@ -1,0 +1,85 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/catalog/embedded"
+	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// backEnds opens a catalog of each type that the config allows.
+var backEnds = map[string]func(context.Context, config.Catalog, warehouse.Store) (catalog.Catalog, error){
+	"embedded": func(ctx context.Context, c config.Catalog, store warehouse.Store) (catalog.Catalog, error) {
+		return embedded.Open(ctx, store, c.Warehouse, embedded.Layout(c.Layout))
+	},
+}
+
+func newManager(cfg *config.Config, store warehouse.Store) (*catalog.Manager, error) {
+	loaders := map[string]catalog.Loader{}
+	for _, c := range cfg.Catalogs {
+		open := backEnds[c.Type]
+		if open == nil {
+			return nil, fmt.Errorf("the catalog %s has the type %q, which this catfs was built without", c.Name, c.Type)
+		}
+		loaders[c.Name] = func(ctx context.Context) (catalog.Catalog, error) { return open(ctx, c, store) }
+	}
+	return catalog.NewManager(loaders, cfg.DefaultCatalog)
+}
+
+func sessionCatalog(cfg *config.Config) config.Catalog {
+	return cfg.Catalogs[slices.IndexFunc(cfg.Catalogs, func(c config.Catalog) bool { return c.Name == catalog.SessionCatalog })]
+}
+
+func allowedRoots(cfg *config.Config) []string {
+	roots := slices.Clone(cfg.AllowedRoots)
+	for _, c := range cfg.Catalogs {
+		roots = append(roots, c.Warehouse)
+	}
+	return roots
+}
+
+// requireWarehouse fails early for the session catalog's warehouse. Another catalog's may come later.
+func requireWarehouse(cfg *config.Config) error {
+	path := sessionCatalog(cfg).Warehouse
+	dir, err := os.Open(path)
+	if err == nil {
+		defer func() { _ = dir.Close() }()
+		var info os.FileInfo
+		if info, err = dir.Stat(); err == nil && !info.IsDir() {
+			return fmt.Errorf("the warehouse %s (from %s) is not a directory: name the directory that holds the tables", path, cfg.WarehouseSource)
+		}
+	}
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("the warehouse %s (from %s) does not exist: create it, name another with `catfs mount WAREHOUSE MOUNTPOINT`, or try `catfs demo`",
+			path, cfg.WarehouseSource)
+	case err != nil:
+		return fmt.Errorf("the warehouse (from %s) cannot be read: %w: mount as a user who can read it", cfg.WarehouseSource, err)
+	}
+	return nil
+}
+
+// mountHints returns what is worth saying about a mount that works, but perhaps not as meant.
+func mountHints(ctx context.Context, cfg *config.Config, store warehouse.Store, mountpoint string) []string {
+	var hints []string
+	for name := range strings.SplitSeq(mountpoint, "/") {
+		if column, _, found := strings.Cut(name, "="); found && column != "" {
+			hints = append(hints, fmt.Sprintf("the mountpoint's path has %s in it, so DuckDB adds the column %s to every table: mount at a path with no =", name, column))
+		}
+	}
+	c := sessionCatalog(cfg)
+	if opened, err := embedded.Open(ctx, store, c.Warehouse, embedded.Layout(c.Layout)); err == nil {
+		if example := opened.LooksPlain(ctx); example != "" {
+			hints = append(hints, fmt.Sprintf("%s holds only directories and is shown as a table of default: if it is a namespace, mount with --layout plain",
+				warehouse.Join(c.Warehouse, example)))
+		}
+	}
+	return hints
+}

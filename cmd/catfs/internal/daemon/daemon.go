@@ -1,0 +1,142 @@
+// Package daemon wires the catalogs, the index and the filesystem together, and serves one mount.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/cmd/catfs/internal/answer"
+	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/cmd/catfs/internal/mounts"
+	"github.com/catfs/catfs/fs"
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// Options says what to mount, and where.
+type Options struct {
+	Config     *config.Config
+	Mountpoint string
+	NoExec     bool
+	// Echo also gets each line of errors.log. It may be nil.
+	Echo io.Writer
+}
+
+// Daemon is a mount that answers.
+type Daemon struct {
+	config     *config.Config
+	mountpoint string
+	mountID    int
+	started    time.Time
+	hints      []string
+
+	runDir   *runDir
+	catalogs *catalog.Manager
+	index    *indexer.Index
+	server   atomic.Pointer[fs.Server] // nil while the first requests arrive
+	cleanups []func()
+}
+
+// Start mounts. Wait must follow.
+func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
+	d := &Daemon{config: options.Config, started: time.Now().UTC().Truncate(time.Second)}
+	defer func() {
+		if err != nil {
+			d.cleanUp()
+		}
+	}()
+	if err := requireWarehouse(d.config); err != nil {
+		return nil, err
+	}
+	claim, err := claimMountpoint(options.Mountpoint, d.config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { claim.release(err != nil) }()
+	d.mountpoint = claim.path
+	if d.runDir, err = newRunDir(); err != nil {
+		return nil, err
+	}
+	d.cleanups = append(d.cleanups, d.runDir.remove)
+	return d, d.serve(ctx, options)
+}
+
+func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
+	log := &errorLog{echo: options.Echo}
+	local := warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
+	cache := d.config.Cache
+	d.index, err = indexer.New(local, indexer.Options{
+		MaxBytes: cache.MaxSize, TTL: cache.TTL, Poll: cache.Poll, MaxWatches: cache.MaxWatches,
+		PrivateDir: d.runDir.cookies(), Logger: slog.New(log),
+	}, d.config.HideEmptyFiles)
+	if err != nil {
+		return err
+	}
+	d.cleanups = append(d.cleanups, d.index.Close)
+	if d.catalogs, err = newManager(d.config, d.index); err != nil {
+		return err
+	}
+	d.hints = mountHints(ctx, d.config, local, d.mountpoint)
+	listener, err := control.Listen(d.runDir.socket())
+	if err != nil {
+		return err
+	}
+	d.cleanups = append(d.cleanups, func() { _ = listener.Close() })
+	t := tree.New(d.catalogs, d.index, map[string]func() ([]byte, error){
+		control.StatusFile: func() ([]byte, error) { return tree.MarshalJSON(d.Status()) },
+		"errors.log":       log.contents,
+	})
+	server, err := fs.Mount(d.mountpoint, t, fs.Options{
+		Source: sessionCatalog(d.config).Warehouse, Logger: slog.New(log), NoExec: options.NoExec,
+		NoKernelCache: !d.config.Mount.KernelCache, NoPassthrough: !d.config.Mount.Passthrough, NoDirectMount: !d.config.Mount.Direct,
+	})
+	if err != nil {
+		return err
+	}
+	d.server.Store(server)
+	d.mountID = d.topmostMount()
+	go control.Serve(listener, answer.Mount{Tree: t, Status: d.Status, Flush: server.Flush}.Handle)
+	return nil
+}
+
+// topmostMount returns the id of what is mounted at the mountpoint, or 0.
+func (d *Daemon) topmostMount() int {
+	table, _ := mounts.Read()
+	if m := table.At(d.mountpoint); m != nil {
+		return m.ID
+	}
+	return 0
+}
+
+// Wait serves until the tree is unmounted, or unmounts it when the context ends.
+func (d *Daemon) Wait(ctx context.Context) error {
+	defer d.cleanUp()
+	select {
+	case <-d.server.Load().Done():
+		return nil
+	case <-ctx.Done():
+	}
+	if d.topmostMount() != d.mountID {
+		return nil // it was unmounted by force, and the path may now be another mount's
+	}
+	err := fs.Unmount(d.mountpoint, false)
+	if errors.Is(err, fs.ErrBusy) {
+		// The process is about to exit, and a dead mount is worse than a detached one.
+		err = fs.Unmount(d.mountpoint, true)
+	}
+	return err
+}
+
+func (d *Daemon) cleanUp() {
+	for _, cleanup := range slices.Backward(d.cleanups) {
+		cleanup()
+	}
+}

@@ -1,0 +1,73 @@
+package daemon
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/answer"
+)
+
+const maxLogLines = 1000
+
+// errorLog is the slog.Handler behind errors.log. It keeps the newest lines in memory.
+type errorLog struct {
+	echo io.Writer
+
+	mu    sync.Mutex
+	lines []logLine
+}
+
+type logLine struct {
+	at   time.Time
+	text string
+}
+
+func (l logLine) String() string { return l.at.UTC().Format(time.RFC3339) + " " + l.text + "\n" }
+
+func (l *errorLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (l *errorLog) WithAttrs([]slog.Attr) slog.Handler               { return l }
+func (l *errorLog) WithGroup(string) slog.Handler                    { return l }
+
+func (l *errorLog) Handle(_ context.Context, record slog.Record) error {
+	var parts []string
+	record.Attrs(func(attr slog.Attr) bool {
+		parts = append(parts, answer.Printable(attr.Value.String()))
+		return true
+	})
+	line := logLine{record.Time, strings.Join(append(parts, answer.Printable(record.Message)), ": ")}
+	if repeated := l.add(line); repeated || l.echo == nil {
+		return nil
+	}
+	_, err := io.WriteString(l.echo, line.String())
+	return err
+}
+
+// add lets a line replace its twin just above, so that a retrying reader cannot push out all the rest.
+func (l *errorLog) add(line logLine) (repeated bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n := len(l.lines); n > 0 && l.lines[n-1].text == line.text {
+		l.lines[n-1] = line
+		return true
+	}
+	if len(l.lines) == maxLogLines {
+		l.lines = slices.Delete(l.lines, 0, 1)
+	}
+	l.lines = append(l.lines, line)
+	return false
+}
+
+func (l *errorLog) contents() ([]byte, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var text []byte
+	for _, line := range l.lines {
+		text = append(text, line.String()...)
+	}
+	return text, nil
+}

@@ -1,0 +1,42 @@
+package daemon
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
+)
+
+// Status describes the mount as it is now.
+func (d *Daemon) Status() *control.Status {
+	index := d.index.Stats()
+	s := &control.Status{
+		Mountpoint: d.mountpoint, PID: os.Getpid(), Started: d.started, Socket: d.runDir.socket(),
+		DefaultCatalog: d.config.DefaultCatalog,
+		Cache: control.CacheStatus{
+			Bytes: index.Bytes, MaxBytes: index.MaxBytes, Entries: index.Entries,
+			Hits: index.Hits, Misses: index.Misses, Evictions: index.Evictions,
+			TTLSeconds: d.config.Cache.TTL.Seconds(), PollSeconds: d.config.Cache.Poll.Seconds(),
+		},
+		Watches: index.Watches, Overflows: index.Overflows, Warnings: append([]string{}, d.hints...),
+	}
+	for _, c := range d.config.Catalogs {
+		s.Catalogs = append(s.Catalogs, control.CatalogStatus{
+			Name: c.Name, Type: c.Type, Warehouse: c.Warehouse, Layout: c.Layout, Loaded: d.catalogs.Loaded(c.Name),
+		})
+	}
+	for _, reason := range slices.Sorted(maps.Keys(index.Polled)) {
+		s.Polled += index.Polled[reason]
+		s.Warnings = append(s.Warnings, fmt.Sprintf("directories polled every %s: %d, because %s", d.config.Cache.Poll, index.Polled[reason], reason))
+	}
+	if server := d.server.Load(); server != nil {
+		kernel := server.Stats()
+		s.Kernel = control.KernelStatus{
+			Cache: d.config.Mount.KernelCache, Passthrough: kernel.Passthrough, Inodes: kernel.Inodes,
+			Requests: kernel.Requests, PassthroughOpens: kernel.PassthroughOpens, Notifications: kernel.Notifications,
+		}
+	}
+	return s
+}
