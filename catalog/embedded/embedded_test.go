@@ -1,0 +1,100 @@
+package embedded
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/catalog/catalogtest"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// open makes a warehouse of the given paths; one that ends in a slash is a directory.
+func open(t *testing.T, layout Layout, paths ...string) *Catalog {
+	t.Helper()
+	root := t.TempDir()
+	for _, path := range paths {
+		dir, file := filepath.Split(path)
+		err := os.MkdirAll(filepath.Join(root, dir), 0o755)
+		if err == nil && file != "" {
+			err = os.WriteFile(filepath.Join(root, path), nil, 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	c, err := Open(t.Context(), warehouse.NewLocal([]string{root}, ""), root, layout)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestConforms(t *testing.T) {
+	for layout, dirOf := range map[Layout]func(string) string{
+		Plain: func(namespace string) string { return namespace + "/" },
+		Spark: func(namespace string) string { return strings.TrimPrefix(namespace+".db/", "default.db/") },
+	} {
+		t.Run(string(layout), func(t *testing.T) {
+			catalogtest.Run(t, catalogtest.BackEnd{AnyNames: true, Open: func(t *testing.T, model *catalogtest.Model) catalog.Catalog {
+				var paths []string
+				for _, namespace := range model.Namespaces {
+					paths = append(paths, dirOf(namespace[0]))
+				}
+				for _, table := range model.Tables {
+					paths = append(paths, dirOf(table.ID.Namespace[0])+table.ID.Name+"/")
+				}
+				return open(t, layout, paths...)
+			}})
+		})
+	}
+}
+
+func TestWhatIsATable(t *testing.T) {
+	c := open(t, Spark, "t/", "_t/", "x.db/", "default.db/", "global_temp.db/", ".catfs/", ".Trash-1000/", "_temporary/", "lost+found/", "loose.parquet", "file.db")
+	tables, err := c.ListTables(t.Context(), catalog.Namespace{"default"})
+	if want := []string{"_t", "default.db", "global_temp.db", "t"}; err != nil || !slices.Equal(tables, want) {
+		t.Errorf("tables = %q, %v; want %q", tables, err, want)
+	}
+	if namespaces, err := c.ListNamespaces(t.Context(), nil); err != nil || len(namespaces) != 2 || namespaces[1][0] != "x" {
+		t.Errorf("namespaces = %q, %v", namespaces, err)
+	}
+}
+
+func TestDefaultExistsWithoutItsDirectory(t *testing.T) {
+	if tables, err := open(t, Plain, "sales/t/").ListTables(t.Context(), catalog.Namespace{"default"}); err != nil || len(tables) > 0 {
+		t.Errorf("tables = %q, %v", tables, err)
+	}
+}
+
+func TestVanishedWarehouseIsNeitherEmptyNorNotFound(t *testing.T) {
+	c := open(t, Spark, "x.db/t/")
+	if err := os.RemoveAll(c.root); err != nil {
+		t.Fatal(err)
+	}
+	_, listNamespaces := c.ListNamespaces(t.Context(), nil)
+	_, listTables := c.ListTables(t.Context(), catalog.Namespace{"default"})
+	_, loadNamespace := c.LoadNamespace(t.Context(), catalog.Namespace{"x"})
+	_, loadTable := c.LoadTable(t.Context(), catalog.Identifier{Namespace: catalog.Namespace{"x"}, Name: "t"})
+	for i, err := range []error{listNamespaces, listTables, loadNamespace, loadTable} {
+		if err == nil || catalog.IsNotFound(err) || !strings.Contains(err.Error(), "does not exist") {
+			t.Errorf("call %d: %v", i, err)
+		}
+	}
+}
+
+func TestLooksPlain(t *testing.T) {
+	for want, layouts := range map[string][][]string{
+		"sales": {{"sales/orders/f"}, {"events/f", "sales/orders/dt=1/f"}},
+		"":      {{}, {"t/f"}, {"t/dt=1/f"}, {"t/"}, {"t/data/f", "t/metadata/v1.metadata.json"}, {"t/HIVE_UNION_SUBDIR_1/f"}, {"a/b/f", "x.db/"}},
+	} {
+		for _, paths := range layouts {
+			if got := open(t, Spark, paths...).LooksPlain(t.Context()); got != want {
+				t.Errorf("%q: got %q, want %q", paths, got, want)
+			}
+		}
+	}
+}
