@@ -43,7 +43,14 @@ func (f *filesystem) refuse(n *node, name string, err error) fuse.Status {
 		if name != "" {
 			path = warehouse.Join(path, name)
 		}
-		f.options.Logger.Warn(err.Error(), "path", path, "errno", unix.ErrnoName(errno))
+		f.options.Logger.Warn(err.Error(), "path", path, "errno", errnoName(errno))
 	}
 	return fuse.Status(errno)
+}
+
+func errnoName(errno unix.Errno) string {
+	if errno == unix.EOPNOTSUPP { // which shares its number with ENOTSUP
+		return "EOPNOTSUPP"
+	}
+	return unix.ErrnoName(errno)
 }

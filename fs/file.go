@@ -43,11 +43,11 @@ func (f *filesystem) openSource(n *node) (tree.Handle, warehouse.Info, error) {
 }
 
 func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
-	f.counters.open.Add(1)
 	n := f.node(in.NodeId)
 	if n == nil {
 		return stale
 	}
+	n.count(&f.counters.open)
 	if in.Flags&unix.O_ACCMODE != unix.O_RDONLY {
 		return fuse.EROFS
 	}
@@ -102,7 +102,6 @@ func (f *filesystem) passThrough(handle tree.Handle, info warehouse.Info) int32 
 }
 
 func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
-	f.counters.read.Add(1)
 	f.mu.Lock()
 	n := f.nodes[in.NodeId]
 	if n == nil || n.open == nil {
@@ -111,6 +110,7 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fu
 	}
 	handle, size := n.open.handle, n.info.Size
 	f.mu.Unlock()
+	n.count(&f.counters.read)
 	// Splicing saves a copy, but costs three system calls, and more if it comes up short.
 	if file, onDisk := handle.(*warehouse.File); onDisk && in.Size >= spliceSize && int64(in.Offset)+int64(in.Size) <= size {
 		return fuse.ReadResultFd(uintptr(file.Fd()), int64(in.Offset), int(in.Size)), fuse.OK

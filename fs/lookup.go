@@ -20,13 +20,15 @@ const (
 )
 
 func (f *filesystem) Lookup(_ <-chan struct{}, header *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	f.counters.lookup.Add(1)
 	c, ok := f.beginByID(header.NodeId)
 	if !ok {
 		return stale
 	}
 	defer c.end()
 	entry, err := c.lookup(name)
+	if !entry.Volatile {
+		f.counters.lookup.Add(1)
+	}
 	missing := errors.Is(err, tree.ErrNotFound)
 	if err != nil && (!missing || f.options.NoKernelCache) {
 		return f.refuse(c.node, name, err)
@@ -73,11 +75,11 @@ func (f *filesystem) rememberMiss(parent *node, name string) {
 }
 
 func (f *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	f.counters.getattr.Add(1)
 	n := f.node(in.NodeId)
 	if n == nil {
 		return stale
 	}
+	n.count(&f.counters.getattr)
 	refresh := f.refreshFile
 	if n.dir != nil {
 		refresh = f.refreshDir

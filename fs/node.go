@@ -82,6 +82,9 @@ func (f *filesystem) adopt(parent *node, e *tree.Entry) *node {
 		if e.Dir != nil {
 			n.dir = &directory{Dir: e.Dir}
 		}
+		if e.Volatile {
+			f.volatileNodes++
+		}
 		if parent.dir.children == nil {
 			parent.dir.children = map[string]*node{}
 		}
@@ -154,6 +157,9 @@ func (f *filesystem) Forget(id, lookups uint64) {
 		return
 	}
 	delete(f.nodes, id)
+	if n.volatile {
+		f.volatileNodes--
+	}
 	if !n.detached {
 		delete(n.parent.dir.children, n.name)
 	}

@@ -45,14 +45,23 @@ type filesystem struct {
 	counters    counters
 	rereaders   chan struct{} // one token for each directory that is being read again
 
-	mu     sync.Mutex // guards what follows, and every node; never held across I/O
-	nodes  map[uint64]*node
-	lastID uint64
-	work   barrier
+	mu            sync.Mutex // guards what follows, and every node; never held across I/O
+	nodes         map[uint64]*node
+	volatileNodes int
+	lastID        uint64
+	work          barrier
 }
 
+// counters leave out generated files. Otherwise reading status.json would
+// change it, and cp refuses a file that is replaced while it is being copied.
 type counters struct {
 	lookup, getattr, readdir, open, read, passthrough, notifications atomic.Uint64
+}
+
+func (n *node) count(counter *atomic.Uint64) {
+	if !n.volatile {
+		counter.Add(1)
+	}
 }
 
 func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem {
@@ -129,7 +138,7 @@ func (s *Server) Stats() Stats {
 	defer s.fs.mu.Unlock()
 	c := &s.fs.counters
 	return Stats{
-		Inodes: len(s.fs.nodes), Passthrough: s.fs.passthrough.Load(),
+		Inodes: len(s.fs.nodes) - s.fs.volatileNodes, Passthrough: s.fs.passthrough.Load(),
 		Requests: map[string]uint64{
 			"lookup": c.lookup.Load(), "getattr": c.getattr.Load(), "readdir": c.readdir.Load(),
 			"open": c.open.Load(), "read": c.read.Load(),

@@ -34,7 +34,12 @@ func (d *Dir) Check(ctx context.Context, progress Progress) ([]Finding, *Snapsho
 	}
 	findings = append(findings, s.emptyFiles(description.Format)...)
 	faults, err := s.checkFiles(ctx, description.inferred, progress)
-	return append(findings, faults...), s, err
+	// Describe has already warned of those that it happened to sample.
+	named := map[string]bool{}
+	for _, fault := range faults {
+		named[fault.String()] = true
+	}
+	return append(slices.DeleteFunc(findings, func(f Finding) bool { return named[f.String()] }), faults...), s, err
 }
 
 // repairStale drops each cached listing that differs from the disk with no event to explain it.

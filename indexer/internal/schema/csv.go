@@ -13,7 +13,7 @@ import (
 func (t *Table) describeCSV(contents []content) {
 	files := t.parseCSVFiles(contents)
 	if len(files) == 0 {
-		t.warnf("no sampled CSV file has a row: declare the columns in table.toml")
+		t.warnf("no sampled CSV file has a row, so the columns are unknown")
 		return
 	}
 	// A file with a single row says little, so the first longer one sets the layout.
@@ -65,7 +65,7 @@ func (t *Table) adoptLayout(lead csvFile, first verdict) {
 		if first.header {
 			role = "a header"
 		}
-		t.warnf("%s: taking line %d as %s is a guess: declare the columns in table.toml if it is wrong", lead.name, lead.rows[0].line, role)
+		t.warnf("%s: taking line %d as %s is a guess: set your reader's header option if it is wrong", lead.name, lead.rows[0].line, role)
 	}
 }
 

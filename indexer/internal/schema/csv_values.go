@@ -149,7 +149,7 @@ func (t *tally) sqlType(separator rune) (typ, doubt string) {
 		return typeString, fmt.Sprintf("it mixes %v with values of another type", t.first[t.widest()])
 	case separator == ';' && t.grouped > 0 && t.grouped == t.counts[kindDouble]:
 		// Semicolons are the mark of countries that write a thousand as 1.000.
-		return typeString, fmt.Sprintf("the dot in %v may separate thousands: declare the type in table.toml if it is a decimal point", t.first[kindDouble])
+		return typeString, fmt.Sprintf("the dot in %v may separate thousands: give your reader the type if it is a decimal point", t.first[kindDouble])
 	default:
 		return cellTypes[t.widest()], ""
 	}

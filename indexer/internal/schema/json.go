@@ -71,7 +71,7 @@ func (t *Table) warnOfJSON(c content, file jsonFile) {
 
 func (t *Table) warnOfJSONColumns() {
 	if len(t.Columns) == 0 {
-		t.warnf("the sampled JSON has no keys: declare the columns in table.toml")
+		t.warnf("the sampled JSON has no keys, so the columns are unknown")
 	}
 	seen := map[string]string{}
 	for _, column := range t.Columns {

@@ -116,7 +116,7 @@ func (t *Table) describe(files []content) {
 			{Name: "content", Type: typeBinary},
 		}
 	default:
-		t.warnf("catfs does not read the columns of %s files: declare them in table.toml if you need them", t.Format)
+		t.warnf("catfs does not read the columns of %s files: ask an engine that reads the format", t.Format)
 	}
 }
 
@@ -133,7 +133,7 @@ func (t *Table) describeParquet(files []content) {
 
 func (t *Table) skip(name string, why error) {
 	if errors.Is(why, errNotSampled) {
-		t.warnf("%s: %v; declare the columns in table.toml if some are missing", name, why)
+		t.warnf("%s: %v; some columns may be missing", name, why)
 		return
 	}
 	t.warnf("%s: %v", name, why)
