@@ -1,0 +1,253 @@
+package tests
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func (l *lake) inode(path string) uint64 {
+	l.Helper()
+	info, err := os.Stat(l.table(path))
+	must(l.T, err)
+	return info.Sys().(*syscall.Stat_t).Ino
+}
+
+// browse lists and stats everything, and looks for a name that is not there.
+func (l *lake) browse() {
+	l.Helper()
+	files, err := find(l.point)
+	must(l.T, err)
+	for _, file := range files {
+		_, err := os.Stat(l.point + "/" + file)
+		must(l.T, err)
+		if _, err := os.Stat(l.point + "/" + file + ".crc"); !errors.Is(err, unix.ENOENT) {
+			l.Fatal(err)
+		}
+	}
+}
+
+func TestAWarmWalkMakesNoRequests(t *testing.T) {
+	for _, conf := range []string{"cache.ttl=0", "cache.ttl=30ms", "cache.max_size=0", "cache.max_watches=0"} {
+		t.Run(conf, func(t *testing.T) {
+			l := newLake(t).add("t/p=1/f", "t/p=1/g", "t/p=2/f", "x.db/u/f").mount(conf, "cache.poll=30ms")
+			cold := l.requestsFor(l.browse)
+			if cold["readdir"] == 0 || cold["lookup"] != 4 {
+				t.Errorf("a cold walk made %v; READDIRPLUS should leave only the misses to look up", cold)
+			}
+			if misses := l.status().Cache.Misses; conf == "cache.ttl=30ms" || conf == "cache.max_watches=0" {
+				l.eventually("listings to expire", func() bool { return l.status().Cache.Misses > 3*misses })
+			}
+			if warm := l.requestsFor(l.browse); len(warm) > 0 {
+				t.Errorf("a warm walk made %v", warm)
+			}
+		})
+	}
+}
+
+func TestAChangeCoolsOnlyItsDirectory(t *testing.T) {
+	l := newLake(t).add("t/p=1/f", "t/p=2/f", "t/p=3/f", "u/f").mount()
+	l.browse()
+	l.add("t/p=1/g")
+	l.ok("sync")
+	// One pass takes two requests: the entries, and the end.
+	if made := l.requestsFor(l.browse); made["readdir"] != 2 {
+		t.Errorf("the walk made %v", made)
+	}
+}
+
+func TestWithKernelCachingOffEveryWalkAsks(t *testing.T) {
+	l := newLake(t).add("t/f").mount("mount.kernel_cache=false")
+	l.browse()
+	if warm := l.requestsFor(l.browse); warm["readdir"] < 8 || warm["lookup"] < 8 {
+		t.Errorf("a second walk made %v", warm)
+	}
+}
+
+func TestACachedMissIsCleared(t *testing.T) {
+	l := newLake(t).add("t/f").mount()
+	// More names than the daemon remembers for one directory.
+	for _, names := range []int{1, 1500} {
+		paths := []string{fmt.Sprintf("u%d", names)}
+		for i := range names {
+			paths = append(paths, fmt.Sprintf("t/%d-%d", names, i))
+		}
+		for _, path := range paths {
+			if _, err := os.Stat(l.table(path)); !errors.Is(err, unix.ENOENT) {
+				t.Fatal(err)
+			}
+		}
+		for _, path := range paths {
+			must(t, os.Mkdir(l.disk(path), 0o755))
+		}
+		l.ok("sync")
+		for _, path := range paths {
+			_, err := os.Stat(l.table(path))
+			must(t, err)
+		}
+	}
+}
+
+func TestAPassSeesEachLastingNameOnce(t *testing.T) {
+	for _, warm := range []bool{false, true} {
+		l := newLake(t)
+		for i := range 1500 {
+			l.write(fmt.Sprint("t/lasting-", i), nil)
+			l.write(fmt.Sprint("t/passing-", i), nil)
+		}
+		if l.mount(); warm {
+			_, err := os.ReadDir(l.table("t"))
+			must(t, err)
+		}
+		dir, err := os.Open(l.table("t"))
+		must(t, err)
+		seen := map[string]int{}
+		for round := 0; err == nil; round++ {
+			var names []string
+			names, err = dir.Readdirnames(200)
+			for _, name := range names {
+				seen[name]++
+			}
+			for i := round * 50; i < (round+1)*50; i++ {
+				must(t, os.Rename(l.disk(fmt.Sprint("t/passing-", i)), l.disk(fmt.Sprint("t/new-", i))))
+			}
+			l.ok("sync")
+		}
+		if must(t, dir.Close()); !errors.Is(err, io.EOF) {
+			t.Fatal(err)
+		}
+		for i := range 1500 {
+			if name := fmt.Sprint("lasting-", i); seen[name] != 1 {
+				t.Fatalf("warm %t: %s was listed %d times", warm, name, seen[name])
+			}
+		}
+	}
+}
+
+func TestInodeNumbersLastAcrossMountsUntilTheObjectChanges(t *testing.T) {
+	l := newLake(t).add("t/p=1/f", "t/p=1/g").mount()
+	paths := []string{"", "t", "t/p=1", "t/p=1/f", "t/p=1/g"}
+	owners := map[uint64]string{}
+	for _, path := range paths {
+		owners[l.inode(path)] = path
+	}
+	l.ok("unmount", l.point)
+	l.mount()
+	for _, path := range paths {
+		if owner, known := owners[l.inode(path)]; !known || owner != path {
+			t.Errorf("%q has another inode number", path)
+		}
+	}
+	must(t, os.Rename(l.disk("t/p=1/g"), l.disk("t/p=1/f")))
+	l.ok("sync")
+	if _, known := owners[l.inode("t/p=1/f")]; known {
+		t.Error("a replaced file kept an inode number")
+	}
+}
+
+func randomBytes(seed byte, size int) []byte {
+	content := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(content)
+	return content
+}
+
+func TestReads(t *testing.T) {
+	for _, conf := range []string{"mount.passthrough=true", "mount.passthrough=false", "mount.kernel_cache=false"} {
+		for _, size := range []int{1, 5000, 3<<20 + 17} {
+			t.Run(fmt.Sprint(conf, ",", size), func(t *testing.T) {
+				l, original := newLake(t), randomBytes(1, size)
+				l.write("t/f", original)
+				l.mount(conf).checkReads(original)
+				kernel := l.status().Kernel
+				if conf == "mount.passthrough=false" && kernel.Passthrough || !isPrivileged() && kernel.Passthrough {
+					t.Error("passthrough is on")
+				}
+				if want := kernel.Passthrough && size > 1<<20; (kernel.PassthroughOpens > 0) != want {
+					t.Errorf("%d opens were passed through", kernel.PassthroughOpens)
+				}
+			})
+		}
+	}
+}
+
+func (l *lake) checkReads(original []byte) {
+	path := l.table("t/f")
+	want := func(what string, got, want []byte) {
+		l.Helper()
+		if !bytes.Equal(got, want) {
+			l.Errorf("%s: got %d bytes that differ from the %d wanted", what, len(got), len(want))
+		}
+	}
+	held, err := os.Open(path)
+	must(l.T, err)
+	defer func() { _ = held.Close() }()
+	mapped, err := unix.Mmap(int(held.Fd()), 0, len(original), unix.PROT_READ, unix.MAP_SHARED)
+	must(l.T, err)
+	want("mmap", mapped, original)
+	must(l.T, unix.Munmap(mapped))
+	want("a second open", []byte(l.read(path)), original)
+
+	// None of these waits for an event: an open must see them by itself.
+	info, err := os.Stat(l.disk("t/f"))
+	must(l.T, err)
+	rewritten := randomBytes(2, len(original))
+	l.eventually("the clock to move", func() bool {
+		l.write("t/f", rewritten)
+		now, err := os.Stat(l.disk("t/f"))
+		return err == nil && now.ModTime().After(info.ModTime())
+	})
+	must(l.T, os.Chtimes(l.disk("t/f"), info.ModTime(), info.ModTime()))
+	want("rewritten in place, with its old size and time", []byte(l.read(path)), rewritten)
+	grown := randomBytes(3, len(original)+70000)
+	l.write("t/f", grown)
+	want("grown", []byte(l.read(path)), grown)
+	l.write("t/.new", []byte("replacement"))
+	must(l.T, os.Rename(l.disk("t/.new"), l.disk("t/f")))
+	want("replaced", []byte(l.read(path)), []byte("replacement"))
+
+	must(l.T, os.RemoveAll(l.disk("t")))
+	l.ok("sync")
+	rest, err := io.ReadAll(held)
+	must(l.T, err)
+	want("a file that was open when it was removed", rest, grown)
+	if info, err := held.Stat(); err != nil || info.Size() != int64(len(grown)) {
+		l.Errorf("fstat gives %v, %v", info, err)
+	}
+}
+
+func TestASecondReadComesFromThePageCache(t *testing.T) {
+	l := newLake(t).add("t/f").mount()
+	l.read(l.table("t/f"))
+	if made := l.requestsFor(func() { l.read(l.table("t/f")) }); made["open"] != 1 || len(made) > 1 {
+		t.Errorf("it made %v", made)
+	}
+}
+
+func TestStatfsDescribesTheWarehousesDisk(t *testing.T) {
+	l := newLake(t).mount()
+	var mount, disk unix.Statfs_t
+	must(t, unix.Statfs(l.point, &mount))
+	must(t, unix.Statfs(l.warehouse, &disk))
+	if mount.Blocks != disk.Blocks || mount.Bsize != disk.Bsize || mount.Flags&unix.ST_RDONLY == 0 {
+		t.Errorf("got %+v for %+v", mount, disk)
+	}
+}
+
+func TestAShellInsideAPartition(t *testing.T) {
+	l := newLake(t).add("t/p=1/f").mount("cache.max_size=1", "cache.ttl=20ms")
+	shell := exec.CommandContext(l.ctx, "sh", "-c", `cd "$1/t/p=1" && ls && touch "$2/t/p=1/g" "$2/t/h" && sleep 0.2 && "$3" sync && ls && env pwd -P &&
+		mv "$2/t" "$2/u" && "$3" sync "$4" && LC_ALL=C ls`, "sh", l.table(""), l.warehouse, binary, l.point)
+	shell.Env = l.command().Env
+	if r := l.runCommand(shell); r.stdout != "f\nf\ng\n"+l.table("t/p=1")+"\n" || !strings.Contains(r.stderr, "Stale file handle") {
+		t.Errorf("%+v", r)
+	}
+}

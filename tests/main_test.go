@@ -1,0 +1,102 @@
+// Package tests drives the real binary, through real mounts.
+package tests
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// binaryEnv names a catfs to test, in place of one built from this checkout.
+const binaryEnv = "CATFS_TEST_BINARY"
+
+var binary string
+
+func TestMain(m *testing.M) {
+	code, err := run(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func run(m *testing.M) (int, error) {
+	if _, err := os.Stat("/dev/fuse"); err != nil {
+		return 0, fmt.Errorf("these tests need FUSE: %w", err)
+	}
+	// The test cache cannot see that the binary depends on the source, unless the test reads it.
+	for _, dir := range []string{"cmd", "fs", "indexer", "catalog", "warehouse"} {
+		if err := filepath.Walk("../"+dir, func(_ string, _ os.FileInfo, err error) error { return err }); err != nil {
+			return 0, err
+		}
+	}
+	if binary = os.Getenv(binaryEnv); binary != "" {
+		return m.Run(), nil
+	}
+	dir, err := os.MkdirTemp("", "catfs-test-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	binary = filepath.Join(dir, "catfs")
+	args := []string{"build", "-o", binary}
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if output, err := exec.Command("go", append(args, "../cmd/catfs")...).CombinedOutput(); err != nil {
+		return 0, fmt.Errorf("building catfs: %w\n%s", err, output)
+	}
+	return m.Run(), nil
+}
+
+// inUserNamespace gives a process its own mounts, and no privilege over the machine.
+func inUserNamespace(t *testing.T) *syscall.SysProcAttr {
+	t.Helper()
+	attributes := &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+	}
+	trial := exec.Command("mount", "-t", "tmpfs", "none", os.TempDir())
+	trial.SysProcAttr = attributes
+	if output, err := trial.CombinedOutput(); err != nil {
+		lacks(t, fmt.Sprintf("user namespaces (%v %s)", err, output))
+	}
+	return attributes
+}
+
+// lacks skips a test on a developer's machine, and fails it in CI.
+func lacks(t *testing.T, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("this machine lacks %s", what)
+	}
+	t.Skipf("this machine lacks %s", what)
+}
+
+// isPrivileged reports whether this is the machine's own root.
+func isPrivileged() bool {
+	ids, _ := os.ReadFile("/proc/self/uid_map")
+	return os.Geteuid() == 0 && strings.Contains(string(ids), "4294967295")
+}
+
+func TestEverythingAgainWithoutPrivileges(t *testing.T) {
+	if !isPrivileged() {
+		t.Skip("this run has none")
+	}
+	again := exec.Command(os.Args[0], "-test.timeout=10m", "-test.v", "-test.skip="+t.Name())
+	again.Env, again.SysProcAttr = append(os.Environ(), binaryEnv+"="+binary), inUserNamespace(t)
+	output, err := again.CombinedOutput()
+	passed := strings.Count(string(output), "--- PASS")
+	if err != nil || passed == 0 {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	t.Logf("%d passed and %d were skipped in a user namespace", passed, strings.Count(string(output), "--- SKIP"))
+}
