@@ -1,0 +1,108 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+)
+
+//go:embed spark_index.py
+var sparkScript string
+
+func (b *bench) fileIndex() error {
+	fmt.Println("\ncatfs files, beside a warmed-up Spark building its file index")
+	program, err := filepath.Abs(b.catfs)
+	if err != nil {
+		return err
+	}
+	files := work{lines: tableFiles, args: func(m *mounted) []string { return []string{program, "files", filepath.Join(m.dir, tablePath)} }}
+	cold, err := b.first(files, []string{catfs})
+	if err != nil {
+		return err
+	}
+	warm, err := b.warm(files, []string{catfs})
+	if err != nil {
+		return err
+	}
+	spark, err := b.sparkIndexTime()
+	if err != nil {
+		return err
+	}
+	printRow("Spark", spark, "")
+	row := func(name string, took time.Duration, target float64) {
+		speedUp := spark.Seconds() / took.Seconds()
+		printRow(name, took, fmt.Sprintf("%6.1fx faster  %s", speedUp, verdict(speedUp >= target, "at least %.0fx", target)))
+	}
+	row("catfs, cold", cold[catfs], 5)
+	row("catfs, warm", warm[catfs], 20)
+	return nil
+}
+
+func (b *bench) sparkIndexTime() (time.Duration, error) {
+	python, err := exec.LookPath(b.python)
+	if err == nil {
+		python, err = filepath.Abs(python)
+	}
+	if err != nil {
+		return 0, err
+	}
+	var said strings.Builder
+	command := exec.CommandContext(b.ctx, python, "-c", sparkScript, filepath.Join(b.data.root, tablePath), strconv.Itoa(tableFiles))
+	command.Dir, command.Stderr = b.dir, &said
+	command.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "PYSPARK_PYTHON="+python)
+	output, err := command.Output()
+	if err != nil {
+		return 0, fmt.Errorf("running Spark: %w\n%s", err, said.String())
+	}
+	return time.ParseDuration(strings.TrimSpace(string(output)) + "s")
+}
+
+// memory runs an index in this process, where nothing else allocates meanwhile.
+func (b *bench) memory() error {
+	private, err := os.MkdirTemp(b.dir, "private")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(private) }()
+	index, err := indexer.New(warehouse.NewLocal([]string{b.data.root}, ""),
+		indexer.Options{MaxBytes: 250 << 20, Poll: time.Hour, MaxWatches: -1, PrivateDir: private, Logger: slog.Default()}, false)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	before := liveHeap()
+	dir, err := index.Locate(b.ctx, filepath.Join(b.data.root, tablePath))
+	if err != nil {
+		return err
+	}
+	snapshot, err := dir.Walk(b.ctx, nil)
+	if err != nil {
+		return err
+	}
+	files, counted := float64(snapshot.Files), float64(index.Stats().Bytes)
+	measured := liveHeap() - before
+	fmt.Printf("\nindex memory, with names of %d bytes\n", len(filepath.Base(filePath(0))))
+	fmt.Printf("  %-24s %9.0f bytes a file  %s\n", "measured heap", measured/files, verdict(measured/files <= 200, "at most 200"))
+	fmt.Printf("  %-24s %9.0f bytes a file  %s\n", "the cache's own count", counted/files,
+		verdict(math.Abs(counted-measured) <= measured/4, "within a quarter (%+.0f%%)", (counted/measured-1)*100))
+	return nil
+}
+
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}

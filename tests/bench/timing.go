@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// work is a command to time, and how to tell that it did all of its job.
+type work struct {
+	args  func(m *mounted) []string
+	lines int // of output; 0 sends the output to /dev/null
+	input string
+}
+
+// quiet lets an unmounted daemon exit, and its memory be freed, before the next measurement.
+const quiet = 300 * time.Millisecond
+
+func (b *bench) timeOnce(w work, m *mounted) (time.Duration, error) {
+	args := w.args(m)
+	command := exec.CommandContext(b.ctx, args[0], args[1:]...)
+	command.Dir, command.Stdin, command.Stderr = m.dir, strings.NewReader(w.input), os.Stderr
+	// A file, because reading a pipe would compete for the cores.
+	output, err := os.CreateTemp(b.dir, "output")
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _, _ = output.Close(), os.Remove(output.Name()) }()
+	if w.lines > 0 {
+		command.Stdout = output
+	}
+	start := time.Now()
+	if err := command.Run(); err != nil {
+		return 0, fmt.Errorf("%q: %w", args, err)
+	}
+	took := time.Since(start)
+	printed, err := os.ReadFile(output.Name())
+	if lines := bytes.Count(printed, []byte("\n")); err == nil && lines != w.lines {
+		err = fmt.Errorf("%q in %s printed %d lines, not %d", args, m.dir, lines, w.lines)
+	}
+	return took, err
+}
+
+// medians takes the subjects in turn, so that a slow spell of the machine falls on all alike.
+func (b *bench) medians(subjects []string, measure func(subject string) (time.Duration, error)) (map[string]time.Duration, error) {
+	samples := map[string][]time.Duration{}
+	for range b.rounds {
+		for _, subject := range subjects {
+			took, err := measure(subject)
+			if err != nil {
+				return nil, err
+			}
+			samples[subject] = append(samples[subject], took)
+		}
+	}
+	medians := map[string]time.Duration{}
+	for subject, times := range samples {
+		medians[subject] = percentile(times, 50)
+	}
+	return medians, nil
+}
+
+func percentile(times []time.Duration, p int) time.Duration {
+	slices.Sort(times)
+	return times[(len(times)*p+99)/100-1]
+}
+
+// warm times work on mounts that have already done it once.
+func (b *bench) warm(w work, subjects []string) (map[string]time.Duration, error) {
+	mounts := map[string]*mounted{}
+	defer time.Sleep(quiet)
+	for _, subject := range subjects {
+		m, err := b.mount(subject)
+		if err != nil {
+			return nil, err
+		}
+		defer m.close()
+		if _, err := b.timeOnce(w, m); err != nil {
+			return nil, err
+		}
+		mounts[subject] = m
+	}
+	return b.medians(subjects, func(subject string) (time.Duration, error) { return b.timeOnce(w, mounts[subject]) })
+}
+
+// first times work on a new mount each time. The warehouse itself is in the kernel's caches.
+func (b *bench) first(w work, subjects []string) (map[string]time.Duration, error) {
+	return b.medians(subjects, func(subject string) (time.Duration, error) {
+		m, err := b.mount(subject)
+		if err != nil {
+			return 0, err
+		}
+		defer time.Sleep(quiet)
+		defer m.close()
+		return b.timeOnce(w, m)
+	})
+}
+
+// report prints times beside the raw warehouse's, and judges those that have a limit.
+func report(subjects []string, times map[string]time.Duration, limits map[string]float64) {
+	for _, subject := range subjects {
+		ratio, judged := times[subject].Seconds()/times[raw].Seconds(), ""
+		if limit, has := limits[subject]; has {
+			judged = verdict(ratio <= limit, "at most %.2fx", limit)
+		}
+		printRow(subject, times[subject], fmt.Sprintf("%6.2fx  %s", ratio, judged))
+	}
+}
+
+func printRow(subject string, took time.Duration, rest string) {
+	fmt.Println(strings.TrimRight(fmt.Sprintf("  %-24s %9.2f ms  %s", subject, took.Seconds()*1000, rest), " "))
+}
