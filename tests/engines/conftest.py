@@ -1,0 +1,59 @@
+import contextlib
+import os
+import sys
+import time
+
+import duckdb
+import pytest
+from support import tables
+from support.layouts import Layouts
+from support.mounts import mounted
+from support.spark import start_spark
+
+
+def pytest_configure():
+    if not os.environ.get("CATFS_BIN"):
+        raise pytest.UsageError("CATFS_BIN is not set: run `make test-engines`")
+    # Spark gives timestamps in local time, and the others in UTC.
+    os.environ.update(TZ="UTC", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    time.tzset()
+    duckdb.execute("SET autoinstall_known_extensions = false")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside_the_repository(tmp_path_factory):
+    """Engines leave files in their working directory."""
+    with contextlib.chdir(tmp_path_factory.mktemp("cwd")):
+        yield
+
+
+@pytest.fixture(scope="session")
+def warehouse(tmp_path_factory):
+    return tmp_path_factory.mktemp("warehouse")
+
+
+@pytest.fixture(scope="session")
+def spark(warehouse, tmp_path_factory):
+    session = start_spark(warehouse, tmp_path_factory.mktemp("spark"))
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def mount(warehouse, tmp_path_factory):
+    with mounted(warehouse, tmp_path_factory.mktemp("mount")) as mount:
+        yield mount
+
+
+@pytest.fixture(scope="session")
+def written(spark, mount, tmp_path_factory):
+    """Every table of support.tables, by name. They are written under the running mount."""
+    tables.write_all(spark, mount, tmp_path_factory.mktemp("writers"))
+    mount.run("sync", mount.path)
+    return {name: mount.table(name) for name in tables.FORMATS}
+
+
+@pytest.fixture(scope="session")
+def layouts(tmp_path_factory):
+    with mounted(tmp_path_factory.mktemp("layouts"), tmp_path_factory.mktemp("mount")) as mount:
+        yield Layouts(mount)
