@@ -33,7 +33,7 @@ func (f *filesystem) begin(n *node) (call, bool) {
 func (f *filesystem) beginByID(id uint64) (call, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.begin(f.nodes[id])
+	return f.begin(f.nodes.get(id))
 }
 
 // end follows the recording of what the call tells the kernel. If the directory

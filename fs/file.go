@@ -103,7 +103,7 @@ func (f *filesystem) passThrough(handle tree.Handle, info warehouse.Info) int32 
 
 func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	f.mu.Lock()
-	n := f.nodes[in.NodeId]
+	n := f.nodes.get(in.NodeId)
 	if n == nil || n.open == nil {
 		f.mu.Unlock()
 		return nil, fuse.EBADF

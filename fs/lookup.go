@@ -96,7 +96,7 @@ func (f *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.At
 func (f *filesystem) node(id uint64) *node {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.nodes[id]
+	return f.nodes.get(id)
 }
 
 func (f *filesystem) refreshDir(n *node) fuse.Status {

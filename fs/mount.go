@@ -77,7 +77,8 @@ func (f *filesystem) mountOptions() fuse.MountOptions {
 		Name: Subtype, FsName: f.options.Source, Options: flags,
 		DirectMountFlags: unix.MS_NOSUID | unix.MS_NODEV | unix.MS_RDONLY,
 		MaxBackground:    64,
-		MaxStackDepth:    2, // so that passthrough reaches a warehouse on overlayfs, as in a container
+		MaxWrite:         512 << 10, // bounds reads too; with a header, 1 MiB would not fit the pipe that splices them
+		MaxStackDepth:    2,         // so that passthrough reaches a warehouse on overlayfs, as in a container
 		DisableXAttrs:    true,
 		Logger:           slog.NewLogLogger(f.options.Logger.Handler(), slog.LevelError),
 	}

@@ -74,21 +74,18 @@ func (f *filesystem) adopt(parent *node, e *tree.Entry) *node {
 		n = nil
 	}
 	if n == nil {
-		f.lastID++
 		n = &node{
-			id: f.lastID, ino: inodeNumber(parent, e), parent: parent, info: e.Info, volatile: e.Volatile, source: e.Source,
+			ino: inodeNumber(parent, e), parent: parent, info: e.Info, volatile: e.Volatile, source: e.Source,
 			name: strings.Clone(e.Name), // or it would pin the listing
 		}
 		if e.Dir != nil {
 			n.dir = &directory{Dir: e.Dir}
 		}
-		if e.Volatile {
-			f.volatileNodes++
-		}
 		if parent.dir.children == nil {
 			parent.dir.children = map[string]*node{}
 		}
-		f.nodes[n.id], parent.dir.children[n.name] = n, n
+		parent.dir.children[n.name] = n
+		f.nodes.add(n)
 	}
 	n.lookups++
 	return n
@@ -149,17 +146,14 @@ func (d *directory) drop() {
 func (f *filesystem) Forget(id, lookups uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	n := f.nodes[id]
+	n := f.nodes.get(id)
 	if n == nil || n.parent == nil {
 		return
 	}
 	if n.lookups -= min(lookups, n.lookups); n.lookups > 0 {
 		return
 	}
-	delete(f.nodes, id)
-	if n.volatile {
-		f.volatileNodes--
-	}
+	f.nodes.remove(n)
 	if !n.detached {
 		delete(n.parent.dir.children, n.name)
 	}

@@ -30,6 +30,9 @@ func (f *filesystem) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOu
 	return fuse.OK
 }
 
+// usualPage is room for most directories without growing, and small enough for the stack.
+const usualPage = 128
+
 // listedEntry is an entry with its place in the reply.
 type listedEntry struct {
 	tree.Entry
@@ -48,7 +51,7 @@ func (f *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.D
 		return f.refuse(c.node, "", err)
 	}
 	addDots(out, c.node, in.Offset)
-	var page []listedEntry
+	page := make([]listedEntry, 0, usualPage)
 	for e, err := range view.Entries(c.ctx, in.Offset) {
 		if err != nil && len(page) == 0 {
 			c.record(func() { c.dir.pass = nil })
@@ -89,6 +92,8 @@ func addDots(out *fuse.DirEntryList, n *node, offset uint64) {
 func (c *call) tellPage(page []listedEntry) {
 	if len(page) == 0 {
 		c.dir.pass = nil
+	} else if c.dir.children == nil {
+		c.dir.children = make(map[string]*node, len(page))
 	}
 	for i := range page {
 		// With no node id the kernel lists the name, and looks it up when it needs more.

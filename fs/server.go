@@ -45,11 +45,9 @@ type filesystem struct {
 	counters    counters
 	rereaders   chan struct{} // one token for each directory that is being read again
 
-	mu            sync.Mutex // guards what follows, and every node; never held across I/O
-	nodes         map[uint64]*node
-	volatileNodes int
-	lastID        uint64
-	work          barrier
+	mu    sync.Mutex // guards what follows, and every node; never held across I/O
+	nodes nodeTable
+	work  barrier
 }
 
 // counters leave out generated files. Otherwise reading status.json would
@@ -68,10 +66,9 @@ func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem
 	f := &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		tree:          t, options: options, mountpoint: mountpoint,
-		rereaders: make(chan struct{}, maxRereaders), lastID: fuse.FUSE_ROOT_ID,
+		rereaders: make(chan struct{}, maxRereaders),
 	}
-	root := &node{id: fuse.FUSE_ROOT_ID, ino: fuse.FUSE_ROOT_ID, lookups: 1, dir: &directory{Dir: t.Root()}}
-	f.nodes = map[uint64]*node{root.id: root}
+	f.nodes.add(&node{ino: fuse.FUSE_ROOT_ID, lookups: 1, dir: &directory{Dir: t.Root()}})
 	return f
 }
 
@@ -138,7 +135,7 @@ func (s *Server) Stats() Stats {
 	defer s.fs.mu.Unlock()
 	c := &s.fs.counters
 	return Stats{
-		Inodes: len(s.fs.nodes) - s.fs.volatileNodes, Passthrough: s.fs.passthrough.Load(),
+		Inodes: s.fs.nodes.lasting, Passthrough: s.fs.passthrough.Load(),
 		Requests: map[string]uint64{
 			"lookup": c.lookup.Load(), "getattr": c.getattr.Load(), "readdir": c.readdir.Load(),
 			"open": c.open.Load(), "read": c.read.Load(),

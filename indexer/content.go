@@ -160,7 +160,7 @@ func (c *Content) After(cursor uint64) iter.Seq[warehouse.Entry] {
 // Subdir returns the Dir of an entry that is a directory.
 func (c *Content) Subdir(e warehouse.Entry) *Dir {
 	d := &Dir{
-		index: c.dir.index, parent: c.dir, ino: e.Ino,
+		index: c.dir.index, parent: c.dir, ino: e.Ino, cursor: warehouse.Cursor(e.Name),
 		path:   c.listing.PathOf(e),
 		inside: strings.Clone(warehouse.Join(c.dir.inside, e.Name)), // or it would pin the listing
 		hidden: c.dir.hidden || hiddenName(e.Name) != nil,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
@@ -16,7 +17,7 @@ import (
 	"github.com/catfs/catfs/warehouse"
 )
 
-// Dir is a table's directory or one below it. It is immutable and holds no listing.
+// Dir is a table's directory or one below it. It holds no listing, and is safe for concurrent use.
 type Dir struct {
 	index  *Index
 	parent *Dir
@@ -27,6 +28,10 @@ type Dir struct {
 
 	sinkRoot   string // the streaming sink that it lies in, if any
 	insideSink string
+
+	cursor uint64      // of its name
+	noted  atomic.Bool // its parent's read-ahead has counted it
+	ahead  readAhead
 }
 
 // Locate returns the directory at a table's location.

@@ -31,6 +31,8 @@ type Index struct {
 	cache          *dircache.Cache
 	local          *warehouse.Local
 	hideEmptyFiles bool
+	// readAheadRoom keeps what is read ahead from pushing itself, or much else, out of the cache.
+	readAheadRoom int64
 }
 
 // New starts an index, which runs until Close.
@@ -39,7 +41,7 @@ func New(local *warehouse.Local, options Options, hideEmptyFiles bool) (*Index, 
 	if err != nil {
 		return nil, err
 	}
-	return &Index{cache: cache, local: local, hideEmptyFiles: hideEmptyFiles}, nil
+	return &Index{cache: cache, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16}, nil
 }
 
 // Close stops watching and polling.

@@ -65,6 +65,28 @@ func TestAChangeCoolsOnlyItsDirectory(t *testing.T) {
 	}
 }
 
+func TestAWalkIsReadAheadWithinItsTable(t *testing.T) {
+	l := newLake(t)
+	for p := range 100 {
+		l.add(fmt.Sprintf("t/p=%d/", p), fmt.Sprintf("u%d/", p))
+	}
+	table, err := os.Open(l.mount().table("t"))
+	must(t, err)
+	defer func() { _ = table.Close() }()
+	partitions, err := table.Readdirnames(0)
+	must(t, err)
+	entries := func() int { return l.status().Cache.Entries }
+	before := entries()
+	for _, dir := range []string{"u1", "u2", "u3", "t/" + partitions[0]} {
+		l.wantNames(l.table(dir))
+	}
+	if grown := entries() - before; grown != 4 {
+		t.Errorf("three tables and one partition cached %d directories", grown)
+	}
+	l.wantNames(l.table("t/" + partitions[1]))
+	l.eventually("eight more partitions", func() bool { return entries()-before == 5+8 })
+}
+
 func TestWithKernelCachingOffEveryWalkAsks(t *testing.T) {
 	l := newLake(t).add("t/f").mount("mount.kernel_cache=false")
 	l.browse()

@@ -101,7 +101,7 @@ var direntBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 func readNames(fd int) ([]string, error) {
 	buffer := direntBuffers.Get().(*[32 << 10]byte)
 	defer direntBuffers.Put(buffer)
-	var names []string
+	names := make([]string, 0, 64)
 	for {
 		n, err := retryInterrupted(func() (int, error) { return unix.Getdents(fd, buffer[:]) })
 		if err != nil {

@@ -45,11 +45,12 @@ func (b *bench) timeOnce(w work, m *mounted) (time.Duration, error) {
 	return took, err
 }
 
-// medians takes the subjects in turn, so that a slow spell of the machine falls on all alike.
+// medians takes the subjects in turn, each round starting with the next, so that a slow spell of the machine falls on all alike.
 func (b *bench) medians(subjects []string, measure func(subject string) (time.Duration, error)) (map[string]time.Duration, error) {
 	samples := map[string][]time.Duration{}
-	for range b.rounds {
-		for _, subject := range subjects {
+	for round := range b.rounds {
+		for turn := range subjects {
+			subject := subjects[(round+turn)%len(subjects)]
 			took, err := measure(subject)
 			if err != nil {
 				return nil, err

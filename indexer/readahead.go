@@ -1,0 +1,81 @@
+package indexer
+
+import (
+	"context"
+	"sync"
+
+	"github.com/catfs/catfs/warehouse"
+)
+
+// A reader that lists one partition after another is walking the table, and
+// waits for each in turn. So the next ones are read on another core. As with
+// the kernel's read-ahead, the lead grows with the evidence, and stays in the table.
+const (
+	leadPerListing = 8
+	maxLead        = 256
+)
+
+// readAhead follows the listing of one directory's subdirectories.
+type readAhead struct {
+	mu      sync.Mutex
+	listed  int    // by the reader
+	fetched int    // by the reader or ahead of it
+	cursor  uint64 // of the last one fetched
+	running bool
+	ended   bool
+}
+
+// NoteListing says that a reader is listing the directory, and so may go on to its siblings.
+func (d *Dir) NoteListing() {
+	if d.parent == nil || d.index.readAheadRoom == 0 || d.noted.Swap(true) {
+		return
+	}
+	r := &d.parent.ahead
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.listed++
+	r.fetched = max(r.fetched, r.listed)
+	if r.cursor == 0 && r.listed > 1 {
+		r.cursor = d.cursor
+	}
+	if r.cursor != 0 && !r.running && !r.ended && r.fetched-r.listed < r.lead()/2 {
+		r.running = true
+		go d.parent.fetchSubdirs()
+	}
+}
+
+func (r *readAhead) lead() int { return min((r.listed-1)*leadPerListing, maxLead) }
+
+func (d *Dir) fetchSubdirs() {
+	r, ctx := &d.ahead, context.Background()
+	r.mu.Lock()
+	after := r.cursor
+	r.mu.Unlock()
+	room := d.index.readAheadRoom
+	if content, err := d.Read(ctx); err == nil {
+		for e := range content.After(after) {
+			if !e.IsDir() || linkError(e) != nil {
+				continue
+			}
+			// An error is left for the reader to meet.
+			if listing, err := d.index.cache.List(ctx, content.listing.PathOf(e)); err == nil {
+				room -= int64(listing.Weight())
+			}
+			if !r.advance(warehouse.Cursor(e.Name), room > 0) {
+				return
+			}
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running, r.ended = false, true
+}
+
+// advance counts one more as fetched, and reports whether to go on.
+func (r *readAhead) advance(cursor uint64, hasRoom bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fetched, r.cursor = r.fetched+1, cursor
+	r.running, r.ended = hasRoom && r.fetched-r.listed < r.lead(), !hasRoom
+	return r.running
+}
