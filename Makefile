@@ -22,7 +22,7 @@ test:
 	go test -timeout 15m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
 
 test-engines: need-java build $(VENV)/installed
-	CATFS_BIN="$(abspath bin/catfs)" $(VENV)/bin/pytest -v tests/engines
+	PYTHONDONTWRITEBYTECODE=1 CATFS_BIN="$(abspath bin/catfs)" $(VENV)/bin/pytest -v tests/engines
 
 bench: build $(VENV)/installed
 	go run ./tests/bench -catfs bin/catfs -python $(VENV)/bin/python $(BENCH_FLAGS)

@@ -79,7 +79,7 @@ func (s *Snapshot) emptyFiles(format string) []Finding {
 		finding := Finding{Path: f.Path(), Kind: "empty", Message: "the file is empty"}
 		if format == "parquet" && !f.content.dir.index.hideEmptyFiles {
 			finding.Severe = true
-			finding.Message += ", and Parquet readers other than Spark fail on it: remove it, or set hide_empty_files"
+			finding.Message += ", and most Parquet readers fail on it: remove it, or set hide_empty_files"
 		}
 		findings = append(findings, finding)
 	}

@@ -18,11 +18,13 @@ type Snapshot struct {
 	Partitions       []Partition
 	// Buckets holds the bucket ids in use, if every file is named as Spark names a bucket's.
 	Buckets []int
+	// StreamingSink means that a log, not the directory, says which files are live.
+	StreamingSink bool
 	// PollReason says why part of the table is polled. It is empty if all is watched.
 	PollReason string
 
 	dirs     []*Content       // parents first, then by name
-	leaves   []partition.Leaf // the directories that hold data
+	leaves   []partition.Leaf // the directories that list a file
 	unsteady bool             // the table changed during every attempt to walk it
 }
 
@@ -68,7 +70,7 @@ func (f File) Bucket() (int, bool) {
 }
 
 func newSnapshot(root *walked, pollReason string, unsteady bool) *Snapshot {
-	s := &Snapshot{PollReason: pollReason, unsteady: unsteady}
+	s := &Snapshot{PollReason: pollReason, StreamingSink: root.content.log != nil, unsteady: unsteady}
 	var vacant []partition.Leaf // partitions that were made and not yet filled
 	var add func(*walked)
 	add = func(w *walked) {
@@ -78,8 +80,10 @@ func newSnapshot(root *walked, pollReason string, unsteady bool) *Snapshot {
 			totals.add(Totals{1, f.Size, f.Mtime})
 		}
 		s.add(totals)
-		switch leaf := partition.ParseLeaf(w.content.dir.inside); {
-		case totals.Files > 0:
+		// Spark types partitions by the empty files too.
+		leaf, listsFile := partition.ParseLeaf(w.content.dir.inside), totals.Files > 0 || w.content.listsFile()
+		switch {
+		case listsFile:
 			s.leaves = append(s.leaves, leaf)
 			s.Partitions = append(s.Partitions, Partition{Path: leaf.Path, Totals: totals})
 		case len(w.subdirs) == 0 && len(leaf.Segments) > 0:
@@ -114,6 +118,15 @@ func (s *Snapshot) bucketIDs() []int {
 		ids[id] = struct{}{}
 	}
 	return slices.Sorted(maps.Keys(ids))
+}
+
+func (c *Content) listsFile() bool {
+	for e := range c.listing.All() {
+		if e.IsRegular() && c.exclude(e) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Content) dataFiles(yield func(File) bool) {

@@ -29,7 +29,7 @@ func TestATablesMetaDirectory(t *testing.T) {
 		t.Errorf("describe --json differs from table.json:\n%s", described)
 	}
 	want := "CREATE TABLE `spark_catalog`.`default`.`it's` (\n  `id` bigint,\n  `p` int\n)\nUSING parquet\nPARTITIONED BY (`p`)\nLOCATION '" +
-		l.warehouse + `/it\'s';` + "\n"
+		l.warehouse + `/it\'s';` + "\nMSCK REPAIR TABLE `spark_catalog`.`default`.`it's`;\n"
 	if got := l.read(meta + "/schema.sql"); got != want {
 		t.Errorf("schema.sql is\n%s", got)
 	}

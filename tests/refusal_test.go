@@ -105,6 +105,15 @@ func TestAnUnreadableDirectoryIsAnError(t *testing.T) {
 	l.wantFiles("t", "p=1/f", "p=2/f")
 }
 
+func TestTheTripwireMatchesTheTablesGlob(t *testing.T) {
+	l := newLake(t).add("own/a.c000.csv.gz", "own/_delta_log/", "sibling/p=1/_delta_log/", "sibling/p=2/q=1/a.json", "none/_delta_log/0.json").mount()
+	for dir, want := range map[string]string{"own": ".csv.gz", "sibling/p=1": ".json", "none": ".parquet"} {
+		if entries, _ := os.ReadDir(l.table(dir)); len(entries) != 1 || entries[0].Name() != "CANNOT-LIST-see-errors.log"+want {
+			t.Errorf("%s lists %v", dir, entries)
+		}
+	}
+}
+
 func TestAWarehouseThatVanishesAndReturns(t *testing.T) {
 	l := newLake(t).add("t/f").mount()
 	l.wantFiles("t", "f")

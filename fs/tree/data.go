@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"sync"
 
 	"github.com/catfs/catfs/indexer"
@@ -24,10 +25,12 @@ func (d *dataDir) View(ctx context.Context) (View, error) {
 		return nil, err
 	}
 	if err != nil {
-		return brokenView{d.tree, err}, nil
+		return d.broken(err), nil
 	}
 	return &dataView{dir: d, content: content}, nil
 }
+
+func (d *dataDir) broken(cause error) brokenView { return brokenView{d.tree, d.dir, cause} }
 
 func (d *dataDir) Open(name string, listed warehouse.Info) (Handle, warehouse.Info, error) {
 	return diskFile{d.tree.index, warehouse.Join(d.dir.Path(), name)}.Open(name, listed)
@@ -63,9 +66,9 @@ func (v *dataView) completed(ctx context.Context) (*indexer.Content, error) {
 }
 
 func (v *dataView) Lookup(ctx context.Context, name string) (Entry, error) {
-	if name == tripwireName {
+	if strings.HasPrefix(name, tripwireStem) {
 		if _, err := v.completed(ctx); err != nil {
-			return brokenView{v.dir.tree, err}.Lookup(ctx, name)
+			return v.dir.broken(err).Lookup(ctx, name)
 		}
 	}
 	e, found, err := v.content.Lookup(name)
@@ -79,9 +82,10 @@ func (v *dataView) Lookup(ctx context.Context, name string) (Entry, error) {
 }
 
 func (v *dataView) Entries(ctx context.Context, after uint64) iter.Seq2[Entry, error] {
+	v.dir.dir.NoteListing()
 	content, err := v.completed(ctx)
 	if err != nil {
-		return brokenView{v.dir.tree, err}.Entries(ctx, after)
+		return v.dir.broken(err).Entries(ctx, after)
 	}
 	return func(yield func(Entry, error) bool) {
 		for e := range content.After(after) {

@@ -20,6 +20,7 @@ type Description struct {
 	Columns          []catalog.Column  `json:"columns"`
 	PartitionColumns []catalog.Column  `json:"partition_columns"`
 	Buckets          *Buckets          `json:"buckets"`
+	StreamingSink    bool              `json:"streaming_sink"`
 	Options          map[string]string `json:"options"`
 	Properties       map[string]string `json:"properties"`
 	// The counts are null, never 0, when the table cannot be listed.
@@ -73,6 +74,7 @@ func (d *Description) addFiles(table catalog.Table, snapshot *indexer.Snapshot) 
 	d.Columns = append(d.Columns, declaredOr(table.Columns, found.Columns)...)
 	d.PartitionColumns = append(d.PartitionColumns, declaredOr(table.PartitionColumns, snapshot.PartitionColumns)...)
 	maps.Copy(d.Options, found.Options)
+	d.StreamingSink = snapshot.StreamingSink
 	d.Partitions, d.Files, d.Bytes = new(len(snapshot.Partitions)), new(snapshot.Files), new(snapshot.Bytes)
 	if len(snapshot.Buckets) > 0 {
 		d.Buckets = &Buckets{IDs: snapshot.Buckets}

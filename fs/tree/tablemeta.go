@@ -5,15 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
 )
 
@@ -61,45 +58,8 @@ func (d tableDir) schemaSQL(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var columns, partitionNames, options []string
-	for _, column := range table.Columns {
-		columns = append(columns, "\n  "+catalog.QuoteName(column.Name)+" "+column.Type)
-	}
-	for _, column := range table.PartitionColumns {
-		if column.Type == "void" { // every value is null, and Spark cannot declare that type here
-			column.Type = "string"
-		}
-		columns = append(columns, "\n  "+catalog.QuoteName(column.Name)+" "+column.Type)
-		partitionNames = append(partitionNames, catalog.QuoteName(column.Name))
-	}
-	for _, key := range slices.Sorted(maps.Keys(table.Options)) {
-		options = append(options, quoteString(key)+" = "+quoteString(table.Options[key]))
-	}
-	var name []string
-	for _, part := range d.object.nameParts() {
-		name = append(name, catalog.QuoteName(part))
-	}
-	sql := "CREATE TABLE " + strings.Join(name, ".")
-	// With no columns Spark finds them all from the files, and refuses a PARTITIONED BY.
-	if len(table.Columns) > 0 {
-		sql += " (" + strings.Join(columns, ",") + "\n)"
-	}
-	if table.Format != "" {
-		sql += "\nUSING " + catalog.JoinName(table.Format)
-	}
-	if len(options) > 0 {
-		sql += "\nOPTIONS (" + strings.Join(options, ", ") + ")"
-	}
-	if len(table.Columns) > 0 && len(partitionNames) > 0 {
-		sql += "\nPARTITIONED BY (" + strings.Join(partitionNames, ", ") + ")"
-	}
-	return []byte(sql + "\nLOCATION " + quoteString(table.Location) + ";\n"), nil
+	return []byte(declareTable(d.object, table)), nil
 }
-
-// "${" is broken up because Spark substitutes variables before it parses.
-var sqlEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "${", `$\{`)
-
-func quoteString(text string) string { return "'" + sqlEscaper.Replace(text) + "'" }
 
 func (d tableDir) fromSnapshot(write func(*bytes.Buffer, *indexer.Snapshot)) func(context.Context) ([]byte, error) {
 	return func(ctx context.Context) ([]byte, error) {

@@ -22,7 +22,7 @@ import (
 // ErrNotFound means that a directory has no such name. No other error does.
 var ErrNotFound = errors.New("no such file or directory")
 
-// Dir is a directory of the tree. It is immutable and holds no listing. What
+// Dir is a directory of the tree. It holds no listing. What
 // it reads under a context is added to that context's indexer.Interest.
 type Dir interface {
 	Stat(ctx context.Context) (warehouse.Info, error)

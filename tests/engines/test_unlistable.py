@@ -10,7 +10,7 @@ from support.manual import READ_ERRORS, READERS
 from support.rows import ids, rows_of
 
 TRIPWIRE = "CANNOT-LIST-see-errors.log.parquet"
-REFUSAL = f"{TRIPWIRE}|Operation not supported"
+REFUSAL = "CANNOT-LIST-see-errors.log|Operation not supported"
 
 CASES = {
     "table": ([".", "."], "."),
@@ -76,10 +76,9 @@ def test_partition_of_a_csv_table(spark, layouts):
     add_delta_log(layouts, table.location / "p=2")
     with pytest.raises(READ_ERRORS, match=REFUSAL):
         spark.read.csv(str(table.path), "id int", header=True).count()
-    with pytest.raises(duckdb.Error, match=REFUSAL):
-        duckdb.read_csv(f"{table.path}/**").fetchall()
-    # The tripwire does not match this glob, as docs/readers.md warns.
-    assert duckdb.read_csv(f"{table.path}/**/*.csv").fetchall() == [(1, 1)]
+    for glob in ["**", "**/*.csv"]:
+        with pytest.raises(duckdb.Error, match=REFUSAL):
+            duckdb.read_csv(f"{table.path}/{glob}").fetchall()
 
 
 def test_readers_that_pass_over_the_tripwire_lose_rows(spark, layouts):

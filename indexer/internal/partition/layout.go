@@ -12,19 +12,22 @@ type Leaf struct {
 	// Path is relative to the table, and empty for the table's own directory.
 	Path     string
 	Segments []Segment
-	// interrupted means that a plain directory stands above one of Segments.
-	interrupted bool
+	// base is where Spark takes the table to start: above the lowest run of partition directories.
+	base string
 }
 
 // ParseLeaf reads the column=value directories of a path.
 func ParseLeaf(path string) Leaf {
-	leaf, sawPlain := Leaf{Path: path}, false
-	for name := range strings.SplitSeq(path, "/") {
-		if segment, ok := ParseSegment(name); ok {
-			leaf.Segments, leaf.interrupted = append(leaf.Segments, segment), sawPlain
-		} else {
-			sawPlain = true
+	leaf, names, inRun := Leaf{Path: path, base: path}, strings.Split(path, "/"), false
+	for i, name := range names {
+		segment, isPartition := ParseSegment(name)
+		if isPartition {
+			leaf.Segments = append(leaf.Segments, segment)
 		}
+		if isPartition && !inRun {
+			leaf.base = strings.Join(names[:i], "/")
+		}
+		inRun = isPartition
 	}
 	return leaf
 }
@@ -54,20 +57,41 @@ func (l Leaf) columnNames() string {
 // Columns returns every column that any leaf has, in the order first seen, with Spark's type for it.
 func Columns(leaves []Leaf) []catalog.Column {
 	var columns []catalog.Column
-	var types []valueType
+	for _, c := range inferColumns(leaves) {
+		columns = append(columns, catalog.Column{Name: c.name, Type: c.valueType.String()})
+	}
+	return columns
+}
+
+type inferredColumn struct {
+	name string // as first spelled
+	valueType
+	// hasText means that some value is not a number, so no reader takes the column for one.
+	hasText bool
+}
+
+type inferredColumns []*inferredColumn
+
+func (columns inferredColumns) find(name string) *inferredColumn {
+	if i := slices.IndexFunc(columns, func(c *inferredColumn) bool { return strings.EqualFold(c.name, name) }); i >= 0 {
+		return columns[i]
+	}
+	return nil
+}
+
+func inferColumns(leaves []Leaf) (columns inferredColumns) {
 	for _, leaf := range leaves {
 		for _, s := range leaf.Segments {
-			i := slices.IndexFunc(columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, s.Column) })
-			if i < 0 {
-				i, columns, types = len(columns), append(columns, catalog.Column{Name: s.Column}), append(types, valueType{})
+			c := columns.find(s.Column)
+			if c == nil {
+				c = &inferredColumn{name: s.Column}
+				columns = append(columns, c)
 			}
-			if types[i].kind != kindString {
-				types[i] = widen(types[i], typeOf(s))
+			if c.kind != kindString || !c.hasText {
+				t := typeOf(s)
+				c.valueType, c.hasText = widen(c.valueType, t), c.hasText || t.kind > kindDouble
 			}
 		}
-	}
-	for i := range columns {
-		columns[i].Type = types[i].String()
 	}
 	return columns
 }

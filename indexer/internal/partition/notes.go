@@ -42,18 +42,22 @@ func (n *notes) list() []Note {
 func Conflicts(leaves []Leaf) []Note {
 	var found notes
 	usual := usualColumns(leaves)
+	oneBase := !slices.ContainsFunc(leaves, func(leaf Leaf) bool { return leaf.base != leaves[0].base })
 	for _, leaf := range leaves {
 		switch names := leaf.columnNames(); {
 		case usual == nil && leaf.Path != "":
 			found.add(leaf, "Spark skips the subdirectories of a table with no partitions: move their files up, or read with recursiveFileLookup")
 		case usual == nil:
+		case leaf.base != usual.base:
+			found.add(leaf, "Spark rejects the table, because this is not under the same directory as the partition %s: "+
+				"move it there, or mount with --layout plain if these are separate tables", usual.Path)
 		case len(leaf.Segments) == 0:
 			found.add(leaf, "Spark skips files that are outside the partitions of a partitioned table: move them into a partition")
 		case names != usual.columnNames():
 			found.add(leaf, "Spark rejects the table, because this has the partition columns (%s) and %s has (%s): give them the same columns in the same order",
 				names, usual.Path, usual.columnNames())
-		case leaf.interrupted:
-			found.add(leaf, "Spark stops looking for partition columns at a directory that is not column=value: move the partitions up, or mount with --layout plain if these are separate tables")
+		case oneBase && strings.Contains(leaf.base, "="):
+			found.add(leaf, "Spark stops looking for partition columns at %s, which is not column=value: move its partitions up", leaf.base)
 		}
 		for i, s := range leaf.Segments {
 			switch {
@@ -69,7 +73,7 @@ func Conflicts(leaves []Leaf) []Note {
 	return found.list()
 }
 
-// usualColumns returns a leaf with the most common partition columns, or nil if none has any.
+// usualColumns returns a leaf with the most common base and partition columns, or nil if none has any.
 func usualColumns(leaves []Leaf) *Leaf {
 	var usual *Leaf
 	counts, most := map[string]int{}, 0
@@ -77,9 +81,9 @@ func usualColumns(leaves []Leaf) *Leaf {
 		if len(leaf.Segments) == 0 {
 			continue
 		}
-		names := leaf.columnNames()
-		if counts[names]++; counts[names] > most {
-			usual, most = &leaves[i], counts[names]
+		shape := leaf.base + "/" + leaf.columnNames()
+		if counts[shape]++; counts[shape] > most {
+			usual, most = &leaves[i], counts[shape]
 		}
 	}
 	return usual
@@ -93,13 +97,12 @@ var (
 // Misreads returns the values among leaves that a common reader gets wrong when it is left to guess.
 func Misreads(leaves []Leaf) []Note {
 	var found notes
-	spellings := map[string]string{}
+	columns := inferColumns(leaves)
 	for _, leaf := range leaves {
 		for _, s := range leaf.Segments {
-			if first, seen := spellings[strings.ToLower(s.Column)]; !seen {
-				spellings[strings.ToLower(s.Column)] = s.Column
-			} else if first != s.Column {
-				found.add(leaf, "only Spark takes %s and %s for one column: spell them alike", first, s.Column)
+			column := columns.find(s.Column)
+			if column.name != s.Column {
+				found.add(leaf, "only Spark takes %s and %s for one column: spell them alike", column.name, s.Column)
 			}
 			if strings.HasPrefix(s.Column, "_") {
 				found.add(leaf, "pyarrow and pandas skip %s= directories, because they start with an underscore: pass ignore_prefixes=[]", s.Column)
@@ -107,9 +110,9 @@ func Misreads(leaves []Leaf) []Note {
 			switch {
 			case s.IsNull():
 				found.add(leaf, "pandas fails on the null partition of %s: pass it a partitioning with a schema", s.Column)
-			case leadingZeros.MatchString(s.raw):
+			case !column.hasText && leadingZeros.MatchString(s.raw):
 				found.add(leaf, "readers that guess types drop the leading zeros of %s: declare it as a string", s.Column)
-			case typeOf(s).isNumber() && !plainNumber.MatchString(s.raw):
+			case column.isNumber() && !plainNumber.MatchString(s.raw):
 				found.add(leaf, "Spark takes this value of %s for a number and loses its spelling: declare it as a string", s.Column)
 			case escapedHighByte.MatchString(s.raw):
 				found.add(leaf, "Spark reads each escaped byte of %s as one character, and garbles the value: rename the directory with the characters unescaped", s.Column)

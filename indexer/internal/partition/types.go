@@ -19,6 +19,7 @@ const (
 	kindDouble
 	kindDate
 	kindTimestamp
+	kindTime
 	kindString
 )
 
@@ -34,10 +35,11 @@ const maxDecimalDigits = 38
 var (
 	javaDecimal = regexp.MustCompile(`^[+-]?(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$`)
 	javaDouble  = regexp.MustCompile(`^[\x00- ]*[+-]?(NaN|Infinity|((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|0[xX]([[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)[pP][+-]?\d+)[fFdD]?)[\x00- ]*$`)
-	timestamp   = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d)?$`)
+	dateTime    = regexp.MustCompile(`^(\d{4}|-\d{4,6}|\+\d{5,6})(-\d\d-\d\d)(?: (.+))?$`)
+	timeOfDay   = regexp.MustCompile(`^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d)?$`)
 )
 
-// typeOf tries the types in Spark's order. As in Spark, only a timestamp is unescaped first.
+// typeOf tries the types in Spark's order. As in Spark, only a value with a time in it is unescaped first.
 func typeOf(s Segment) valueType {
 	if s.IsNull() {
 		return valueType{kind: kindNull}
@@ -52,13 +54,15 @@ func typeOf(s Segment) valueType {
 	if digits, ok := wholeDecimalDigits(number); ok {
 		return valueType{kindDecimal, digits}
 	}
-	switch {
+	switch clock, isDate := cutDate(s.Value); {
 	case javaDouble.MatchString(s.raw):
 		return valueType{kind: kindDouble}
-	case timestamp.MatchString(s.Value) && isTime(time.DateTime, s.Value):
+	case isDate && timeOfDay.MatchString(clock):
 		return valueType{kind: kindTimestamp}
-	case isTime(time.DateOnly, s.raw):
+	case isDate && clock == "" && s.Value == s.raw:
 		return valueType{kind: kindDate}
+	case timeOfDay.MatchString(s.Value):
+		return valueType{kind: kindTime}
 	}
 	return valueType{kind: kindString}
 }
@@ -89,9 +93,16 @@ func wholeDecimalDigits(text string) (int, bool) {
 	return digits, zeros >= 0 && digits <= maxDecimalDigits
 }
 
-func isTime(layout, text string) bool {
-	_, err := time.Parse(layout, text)
-	return err == nil
+// cutDate returns what follows a date and a space.
+func cutDate(text string) (rest string, found bool) {
+	match := dateTime.FindStringSubmatch(text)
+	if match == nil {
+		return "", false
+	}
+	// Go reads only years of four digits, and the calendar repeats every 400.
+	year, _ := strconv.Atoi(match[1])
+	_, err := time.Parse(time.DateOnly, strconv.Itoa(2000+year%400)+match[2])
+	return match[3], err == nil
 }
 
 // widen returns the type that holds both without loss, which is string if no other does.
@@ -117,6 +128,6 @@ func (t valueType) String() string {
 	}
 	return [...]string{
 		kindNull: "void", kindInt: "int", kindBigint: "bigint", kindDouble: "double",
-		kindDate: "date", kindTimestamp: "timestamp", kindString: "string",
+		kindDate: "date", kindTimestamp: "timestamp", kindTime: "time(6)", kindString: "string",
 	}[t.kind]
 }
