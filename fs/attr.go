@@ -8,7 +8,14 @@ import (
 
 const (
 	// forever is the timeout of all that is taken back by a notification.
-	forever   = 365 * 24 * time.Hour
+	forever = 365 * 24 * time.Hour
+	// A directory's attributes are only leased. The kernel checks them on every
+	// path, so that is what stops a mount whose server has died from serving old
+	// listings. Partitions are too many to renew as often as what is above them.
+	shortLease = time.Second
+	longLease  = 10 * time.Minute
+	tableDepth = 3
+
 	blockSize = 4096
 )
 
@@ -29,11 +36,25 @@ func (f *filesystem) fillAttr(out *fuse.Attr, n *node) time.Duration {
 	}
 	modified, changed := time.Unix(0, n.shownMtime()), time.Unix(0, n.info.Ctime)
 	out.SetTimes(&modified, &modified, &changed)
-	// A directory's times change with no event in its parent, so they hold only once it is watched itself.
-	if f.options.NoKernelCache || n.dir != nil && !n.dir.statted {
+	switch {
+	case f.options.NoKernelCache:
 		return 0
+	case n.dir == nil:
+		return forever
+	// A directory's times change with no event in its parent, so they hold only once it is watched itself.
+	case !n.dir.statted || n.detached:
+		return 0
+	case n.depth() <= tableDepth:
+		return shortLease
 	}
-	return forever
+	return longLease
+}
+
+func (n *node) depth() (depth int) {
+	for ; n.parent != nil; n = n.parent {
+		depth++
+	}
+	return depth
 }
 
 func (n *node) shownMtime() int64 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -16,6 +17,9 @@ import (
 // passthroughSize is where passthrough starts to pay. It costs more at each
 // open, and a smaller file fills the page cache in one request.
 const passthroughSize = 128 << 10
+
+// spliceSize is where splicing starts to pay. It saves a copy, but costs three system calls.
+const spliceSize = 32 << 10
 
 // openFile is shared by all opens of a node, because the kernel gives EIO when
 // one inode has two backing files, or both passthrough and cached opens.
@@ -56,14 +60,15 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	if err != nil {
 		return f.refuse(n, "", err)
 	}
+	version := f.version(info)
 	f.mu.Lock()
 	shared := n.open != nil
 	if !shared {
 		n.open = &openFile{handle: handle}
 	}
-	file, resized, samePages := n.open, info != n.info, n.cached == version(info)
+	file, resized, samePages := n.open, info != n.info, n.cached == version && version != 0
 	file.users++
-	n.info, n.cached = info, version(info)
+	n.info, n.cached = info, version
 	f.mu.Unlock()
 	if shared {
 		_ = handle.Close()
@@ -84,9 +89,16 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	return fuse.OK
 }
 
-// version changes whenever a file's bytes may have. A program can set the mtime back, but not the ctime.
-func version(info warehouse.Info) uint64 {
-	return (uint64(info.Ctime)*31+uint64(info.Mtime))*31 + uint64(info.Size)
+// timestampTick is above the step in which Linux's file times move.
+const timestampTick = 20 * time.Millisecond
+
+// version changes with a file's bytes: a program can set the mtime back, but not
+// the ctime. It is 0 for a file so new that another write might not move its times.
+func (f *filesystem) version(info warehouse.Info) uint64 {
+	if time.Since(time.Unix(0, info.Ctime)).Abs() < timestampTick {
+		return 0
+	}
+	return ((uint64(info.Ctime)*31+uint64(info.Mtime))*31+uint64(info.Size))*31 + f.pageDrops.Load()
 }
 
 func (f *filesystem) passThrough(handle tree.Handle, info warehouse.Info) int32 {
@@ -111,7 +123,7 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fu
 	handle, size := n.open.handle, n.info.Size
 	f.mu.Unlock()
 	n.count(&f.counters.read)
-	// Splicing saves a copy, but costs three system calls, and more if it comes up short.
+	// A splice that comes up short has to be done again.
 	if file, onDisk := handle.(*warehouse.File); onDisk && in.Size >= spliceSize && int64(in.Offset)+int64(in.Size) <= size {
 		return fuse.ReadResultFd(uintptr(file.Fd()), int64(in.Offset), int(in.Size)), fuse.OK
 	}
@@ -121,8 +133,6 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fu
 	}
 	return fuse.ReadResultVector([][]byte{buffer[:count]}), fuse.OK
 }
-
-const spliceSize = 32 << 10
 
 // Flush has nothing to do, and ENOSYS stops older kernels from asking again.
 func (f *filesystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"time"
@@ -63,7 +64,7 @@ func (f *filesystem) rememberMiss(parent *node, name string) {
 	d := parent.dir
 	if len(d.misses) >= maxMisses {
 		for old := range d.misses {
-			f.notify(parent, notice{name: old, optional: true})
+			f.notify(parent, notice{name: old})
 		}
 		d.misses = nil
 		f.markDirty(parent) // which lets go of what those lookups read
@@ -79,7 +80,6 @@ func (f *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.At
 	if n == nil {
 		return stale
 	}
-	n.count(&f.counters.getattr)
 	refresh := f.refreshFile
 	if n.dir != nil {
 		refresh = f.refreshDir
@@ -101,7 +101,11 @@ func (f *filesystem) node(id uint64) *node {
 
 func (f *filesystem) refreshDir(n *node) fuse.Status {
 	c, ok := f.beginByID(n.id)
-	if !ok {
+	switch {
+	// The kernel asks before it reads a directory that is open, and that must get as far as the tripwire.
+	case !ok && n.depth() >= tableDepth && !f.options.NoKernelCache:
+		return fuse.OK
+	case !ok:
 		return stale
 	}
 	defer c.end()
@@ -109,14 +113,24 @@ func (f *filesystem) refreshDir(n *node) fuse.Status {
 	if err != nil {
 		return f.refuse(n, "", err)
 	}
-	if !c.record(func() { f.updateDir(n, info) }) {
+	if !c.record(func() {
+		if !c.dir.statted || f.options.NoKernelCache { // renewing a lease is not counted
+			f.counters.getattr.Add(1)
+		}
+		f.updateDir(n, info)
+	}) {
 		return stale
 	}
 	return fuse.OK
 }
 
-// updateDir records a directory's own attributes.
+// updateDir records a directory's own attributes. A table or namespace is known
+// to its parent only by name, so this is where one that was swapped is detached.
 func (f *filesystem) updateDir(n *node, info warehouse.Info) {
+	if n.dir.diskIno = cmp.Or(n.dir.diskIno, info.Ino); n.dir.diskIno != info.Ino && n.parent != nil {
+		f.detach(n)
+		return
+	}
 	info.Ino = n.info.Ino
 	if n.dir.statted && info != n.info {
 		f.notify(n, notice{node: n, keepContent: true})
@@ -128,6 +142,7 @@ func (f *filesystem) updateDir(n *node, info warehouse.Info) {
 }
 
 func (f *filesystem) refreshFile(n *node) fuse.Status {
+	n.count(&f.counters.getattr)
 	if n.volatile || f.refreshFromHandle(n) {
 		return fuse.OK
 	}

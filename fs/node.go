@@ -41,14 +41,17 @@ type directory struct {
 	listed   uint64 // signature of the listing; 0 if the kernel has none
 	listedAt int64  // the mtime that was shown when the kernel last began to read it
 	statted  bool   // info came from Stat, and is kept fresh
+	diskIno  uint64 // of the directory that Stat first found
 	nudge    int64  // added to the mtime when the listing changed and the real one did not
 	answered time.Time
 
-	interest *indexer.Interest // in everything that those answers were read from
-	ctx      context.Context   // carries interest
-	epoch    uint64            // counts the times that interest fired
-	calls    int               // requests in progress
-	pass     tree.View         // serves a listing that takes several requests
+	interest  *indexer.Interest // in everything that those answers were read from
+	ctx       context.Context   // carries interest
+	epoch     uint64            // counts the times that interest fired
+	calls     int               // requests in progress
+	pass      *pass             // of a listing that takes several requests
+	opening   []*pass           // whose views are being read
+	passEpoch uint64            // when the last of those began
 
 	dirty   bool // must be compared with the tree
 	notices []notice
@@ -139,7 +142,8 @@ func (d *directory) drop() {
 	if d.interest != nil {
 		d.interest.Close()
 	}
-	d.children, d.misses, d.pass = nil, nil, nil
+	d.children, d.misses = nil, nil
+	d.dropPass()
 }
 
 // Forget is the kernel giving up references that replies gave it.

@@ -13,7 +13,6 @@ type notice struct {
 	node        *node // nil for a cached miss
 	name        string
 	keepContent bool
-	optional    bool // the kernel's copy is still right
 }
 
 const (
@@ -59,7 +58,7 @@ func (f *filesystem) send(dir *node, notices []notice) []notice {
 		f.counters.notifications.Add(1)
 		switch {
 		case taken.name != "":
-			return f.kernel.EntryNotify(dir.id, taken.name) != fuse.ENOENT || taken.optional
+			return f.kernel.EntryNotify(dir.id, taken.name) != fuse.ENOENT
 		case taken.keepContent:
 			return f.kernel.InodeNotify(taken.node.id, -1, 0) != fuse.ENOENT
 		}

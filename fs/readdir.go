@@ -1,7 +1,9 @@
 package fs
 
 import (
+	"cmp"
 	"context"
+	"math"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -10,11 +12,11 @@ import (
 	"github.com/catfs/catfs/warehouse"
 )
 
-// The offsets of "." and "..". Every other is an entry's Cursor, which stays
-// valid while names come and go, so no handle is needed to resume a listing.
+// A listing starts with "." and ends with "..". Every other offset is an entry's
+// Cursor, which stays valid while names come and go, so resuming needs no handle.
 const (
 	dotOffset    = 1
-	dotDotOffset = 2
+	dotDotOffset = math.MaxInt64
 )
 
 // OpenDir declines, where the kernel allows: then it caches listings, and opens
@@ -30,6 +32,30 @@ func (f *filesystem) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOu
 	return fuse.OK
 }
 
+func (f *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
+	f.counters.readdir.Add(1)
+	n := f.node(in.NodeId)
+	if n == nil || n.dir == nil {
+		return stale
+	}
+	if in.Offset == dotDotOffset {
+		return fuse.OK
+	}
+	status := f.readPage(n, in.Offset, out)
+	if status != stale || followsTripwire(in.Offset) {
+		return status
+	}
+	// The directory went while it was open, and some readers would take the error for its end.
+	e, inTable := tree.Tripwire(context.Background(), n.dir.Dir)
+	if !inTable {
+		return stale
+	}
+	out.AddDirLookupEntry(fuse.DirEntry{Name: e.Name, Mode: e.Info.Mode, Off: e.Cursor})
+	return fuse.OK
+}
+
+func followsTripwire(offset uint64) bool { return offset > dotOffset && offset < warehouse.MinCursor }
+
 // usualPage is room for most directories without growing, and small enough for the stack.
 const usualPage = 128
 
@@ -39,120 +65,57 @@ type listedEntry struct {
 	out *fuse.EntryOut
 }
 
-func (f *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
-	f.counters.readdir.Add(1)
-	c, ok := f.beginByID(in.NodeId)
+func (f *filesystem) readPage(n *node, offset uint64, out *fuse.DirEntryList) fuse.Status {
+	c, ok := f.beginByID(n.id)
 	if !ok {
 		return stale
 	}
 	defer c.end()
-	view, err := c.passView(in.Offset)
+	p, err := c.passAt(offset)
 	if err != nil {
-		return f.refuse(c.node, "", err)
+		return f.refuse(n, "", err)
 	}
-	addDots(out, c.node, in.Offset)
-	page := make([]listedEntry, 0, usualPage)
-	for e, err := range view.Entries(c.ctx, in.Offset) {
+	if followsTripwire(offset) && p.signature != unlistable {
+		return stale // it has been mended since, but this pass has already gone wrong
+	}
+	if offset == 0 {
+		out.AddDirLookupEntry(fuse.DirEntry{Name: ".", Mode: unix.S_IFDIR, Ino: n.ino, Off: dotOffset})
+	}
+	page, ended := make([]listedEntry, 0, usualPage), true
+	for e, err := range p.view.Entries(c.ctx, offset) {
 		if err != nil && len(page) == 0 {
-			c.record(func() { c.dir.pass = nil })
-			return f.refuse(c.node, "", err)
+			return f.refuse(n, "", err)
 		}
-		if err != nil {
-			break // the next request gets it
+		var slot *fuse.EntryOut
+		if err == nil {
+			slot = out.AddDirLookupEntry(fuse.DirEntry{Name: e.Name, Mode: e.Info.Mode, Ino: inodeNumber(n, &e), Off: e.Cursor})
 		}
-		slot := out.AddDirLookupEntry(fuse.DirEntry{Name: e.Name, Mode: e.Info.Mode, Ino: inodeNumber(c.node, &e), Off: e.Cursor})
-		if slot == nil {
-			break
+		if ended = slot != nil; !ended {
+			break // the next request gets the entry, or the error
 		}
 		page = append(page, listedEntry{e, slot})
 	}
-	switch {
-	// A cursor below the least is a warning in place of the entries: what follows it is never the end.
-	case len(page) == 0 && in.Offset > dotDotOffset && in.Offset < warehouse.MinCursor:
+	if !c.record(func() { c.tellPage(page, p, ended) }) {
 		return stale
-	case !c.record(func() { c.tellPage(page) }):
-		return stale
+	}
+	if ended && !p.omitsDotDot {
+		out.AddDirLookupEntry(fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: cmp.Or(n.parent, n).ino, Off: dotDotOffset})
 	}
 	return fuse.OK
 }
 
-func addDots(out *fuse.DirEntryList, n *node, offset uint64) {
-	parent := n
-	if n.parent != nil {
-		parent = n.parent
-	}
-	if offset < dotOffset {
-		out.AddDirLookupEntry(fuse.DirEntry{Name: ".", Mode: unix.S_IFDIR, Ino: n.ino, Off: dotOffset})
-	}
-	if offset < dotDotOffset {
-		out.AddDirLookupEntry(fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: parent.ino, Off: dotDotOffset})
-	}
-}
-
-func (c *call) tellPage(page []listedEntry) {
-	if len(page) == 0 {
-		c.dir.pass = nil
-	} else if c.dir.children == nil {
+func (c *call) tellPage(page []listedEntry, p *pass, ended bool) {
+	if c.dir.children == nil {
 		c.dir.children = make(map[string]*node, len(page))
 	}
+	c.fs.updateListing(c.node, p.signature)
+	c.dir.listedAt = c.node.shownMtime()
 	for i := range page {
 		// With no node id the kernel lists the name, and looks it up when it needs more.
-		if e := &page[i]; e.Dir != nil || e.Source != nil {
+		e := &page[i]
+		if _, changed := p.missed[e.Name]; !changed && (e.Dir != nil || e.Source != nil) {
 			c.fs.fillEntry(e.out, c.fs.adopt(c.node, &e.Entry))
 		}
 	}
-}
-
-// passView returns the view that serves a listing from an offset. One view
-// serves a whole pass, so that a directory too large to cache is read only once.
-func (c *call) passView(offset uint64) (tree.View, error) {
-	var view tree.View
-	if offset > 0 {
-		c.record(func() { view = c.dir.pass })
-	}
-	// The end of a warning is answered afresh, in case another pass has begun since.
-	if view != nil && offset >= warehouse.MinCursor {
-		return view, nil
-	}
-	view, err := c.dir.View(c.ctx)
-	if err != nil {
-		return nil, err
-	}
-	listed := signature(c.ctx, c.node, view)
-	c.record(func() {
-		c.fs.updateListing(c.node, listed)
-		c.dir.listedAt = c.node.shownMtime()
-		if c.dir.epoch == c.epoch {
-			c.dir.pass = view
-		}
-	})
-	return view, nil
-}
-
-// unlistable is the signature of a directory that cannot be listed. No other is even.
-const unlistable = 2
-
-// signature sums up what a listing shows. It is never 0.
-func signature(ctx context.Context, n *node, view tree.View) uint64 {
-	var sum uint64
-	for e, err := range view.Entries(ctx, 0) {
-		if err != nil {
-			return unlistable
-		}
-		sum += inodeNumber(n, &e) + uint64(e.Info.Mode&unix.S_IFMT)
-	}
-	return sum<<1 | 1
-}
-
-// updateListing records which listing the kernel may have, and takes back an older one.
-func (f *filesystem) updateListing(n *node, listed uint64) {
-	if n.dir.listed != 0 && n.dir.listed != listed && !f.options.NoKernelCache {
-		// A reply on its way can refill the cache after the notice. The kernel
-		// drops that too, once it sees another mtime than the one it began with.
-		if n.dir.listedAt == n.shownMtime() {
-			n.dir.nudge++
-		}
-		f.notify(n, notice{node: n})
-	}
-	n.dir.listed = listed
+	c.continuePass(p, ended)
 }

@@ -117,12 +117,21 @@ func (c *call) reread(held told) current {
 		return errors.Is(err, tree.ErrNotFound)
 	})
 	if held.listed {
-		now.listed = signature(c.ctx, c.node, view)
+		now.listed = summarize(c.ctx, c.node, view).signature
 	}
 	return now
 }
 
 func (f *filesystem) applyChanges(n *node, held told, now current) {
+	if held.statted && now.statErr == nil {
+		f.updateDir(n, now.info)
+	} else if held.statted {
+		n.dir.statted = false
+		f.notify(n, notice{node: n})
+	}
+	if n.detached {
+		return
+	}
 	for i, child := range held.children {
 		switch e := &now.children[i]; {
 		case child.detached:
@@ -136,11 +145,8 @@ func (f *filesystem) applyChanges(n *node, held told, now current) {
 		delete(n.dir.misses, name)
 		f.notify(n, notice{name: name})
 	}
-	if held.statted && now.statErr == nil {
-		f.updateDir(n, now.info)
-	} else if held.statted {
-		n.dir.statted = false
-		f.notify(n, notice{node: n})
+	if held.listed && now.listed == unlistable {
+		n.dir.dropPass()
 	}
 	if held.listed {
 		f.updateListing(n, now.listed)

@@ -1,6 +1,6 @@
 // Package fs serves a tree through FUSE.
 //
-// The kernel keeps what it is told for ever, and answers warm requests itself.
+// The kernel keeps what it is told, and answers warm requests itself.
 // The server remembers what it told, and takes back exactly what has changed.
 package fs
 
@@ -42,6 +42,7 @@ type filesystem struct {
 	mountpoint  string
 	kernel      *fuse.Server
 	passthrough atomic.Bool
+	pageDrops   atomic.Uint64
 	counters    counters
 	rereaders   chan struct{} // one token for each directory that is being read again
 
@@ -117,6 +118,9 @@ func (s *Server) Flush(ctx context.Context) error {
 	}
 	return nil
 }
+
+// DropPages makes the next open of each file read it again. A write through a memory map may move no time, and so go unnoticed.
+func (s *Server) DropPages() { s.fs.pageDrops.Add(1) }
 
 // Stats says how much the kernel holds and how often it has had to ask.
 type Stats struct {

@@ -29,8 +29,12 @@ func (d *Dir) Check(ctx context.Context, progress Progress) ([]Finding, *Snapsho
 	}
 	description := s.Describe()
 	findings = append(findings, description.Findings...)
-	for _, note := range partition.Misreads(s.leaves) {
-		findings = append(findings, Finding{Path: note.Path, Kind: "misread", Message: note.Message})
+	findings = append(findings, misreads(partition.Misreads(s.leaves))...)
+	for f := range s.DataFiles() {
+		if f.Name[0] == '_' {
+			findings = append(findings, Finding{Path: f.Path(), Kind: "misread",
+				Message: "pyarrow and pandas skip a file whose name starts with an underscore: pass ignore_prefixes=[]"})
+		}
 	}
 	findings = append(findings, s.emptyFiles(description.Format)...)
 	faults, err := s.checkFiles(ctx, description.inferred, progress)
@@ -57,7 +61,7 @@ func (s *Snapshot) repairStale(ctx context.Context) ([]Finding, error) {
 		if cached, _ := x.List(ctx, dir.path); cached == content.listing {
 			x.cache.Invalidate(dir.path)
 			findings = append(findings, Finding{Path: dir.inside, Kind: "stale", Severe: true,
-				Message: "the cache differed from the disk and is now refreshed: a write through a hard link or a memory map raises no event, so lower cache.ttl if this recurs"})
+				Message: "the cache differed from the disk and is now refreshed: a write through a hard link or a memory map raises no event, nor does mounting a disk, so lower cache.ttl if this recurs"})
 		}
 	}
 	return findings, nil

@@ -131,7 +131,7 @@ func (c *Content) Complete(ctx context.Context) (*Content, error) {
 			continue
 		}
 		path := warehouse.Join(c.dir.path, name)
-		if _, err := c.dir.index.local.Stat(path); err != nil || found {
+		if found || !c.dir.listsOnDisk(ctx, name) {
 			return nil, fmt.Errorf("the streaming log names %s, which is missing: restore it, or remove %s to read the files that are left",
 				path, warehouse.Join(c.sinkRoot, sink.LogDir))
 		}
@@ -160,7 +160,7 @@ func (c *Content) After(cursor uint64) iter.Seq[warehouse.Entry] {
 // Subdir returns the Dir of an entry that is a directory.
 func (c *Content) Subdir(e warehouse.Entry) *Dir {
 	d := &Dir{
-		index: c.dir.index, parent: c.dir, ino: e.Ino, cursor: warehouse.Cursor(e.Name),
+		index: c.dir.index, parent: c.dir, ino: e.Ino, linked: e.Link != nil, cursor: warehouse.Cursor(e.Name),
 		path:   c.listing.PathOf(e),
 		inside: strings.Clone(warehouse.Join(c.dir.inside, e.Name)), // or it would pin the listing
 		hidden: c.dir.hidden || hiddenName(e.Name) != nil,

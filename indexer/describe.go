@@ -84,6 +84,9 @@ func (s *Snapshot) layoutFindings() []Finding {
 		}
 		findings = append(findings, Finding{Path: note.Path, Kind: "layout", Message: note.Message, Severe: true})
 	}
+	if len(findings) == 0 {
+		findings = misreads(partition.Undeclarable(s.leaves))
+	}
 	for f, excluded := range s.exclusions {
 		switch {
 		case excluded.surprising:
@@ -101,6 +104,13 @@ func (s *Snapshot) layoutFindings() []Finding {
 	}
 	if s.unsteady {
 		findings = append(findings, Finding{Kind: "writing", Message: "the table kept changing while it was listed, so its directories were read at different moments"})
+	}
+	return findings
+}
+
+func misreads(notes []partition.Note) (findings []Finding) {
+	for _, note := range notes {
+		findings = append(findings, Finding{Path: note.Path, Kind: "misread", Message: note.Message})
 	}
 	return findings
 }

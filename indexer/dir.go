@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 
@@ -24,6 +25,7 @@ type Dir struct {
 	path   string // on disk, with no symlink in it
 	inside string // below the table, as shown
 	ino    uint64
+	linked bool // its name is a symlink
 	hidden bool // it, or a directory above it, has a hidden name
 
 	sinkRoot   string // the streaming sink that it lies in, if any
@@ -43,7 +45,12 @@ func (x *Index) Locate(ctx context.Context, location string) (*Dir, error) {
 	if !info.IsDir() {
 		return nil, &fs.PathError{Op: "list", Path: location, Err: unix.ENOTDIR}
 	}
-	return &Dir{index: x, path: path, ino: info.Ino}, nil
+	d := &Dir{index: x, path: path, ino: info.Ino}
+	if path != location {
+		parent, _, _ := x.cache.Resolve(ctx, filepath.Dir(location))
+		d.linked = parent != filepath.Dir(path)
+	}
+	return d, nil
 }
 
 // Path returns where the directory is on disk.
@@ -60,6 +67,11 @@ func (d *Dir) Stat(ctx context.Context) (warehouse.Info, error) {
 	if err == nil && !info.IsDir() {
 		err = unix.ENOTDIR
 	}
+	// If the kernel refused to open it, DuckDB would pass it over. Listing it fails for all alike.
+	const listable = 0o555
+	if err == nil && info.Mode&listable != listable && unix.Faccessat(unix.AT_FDCWD, d.path, unix.R_OK|unix.X_OK, unix.AT_EACCESS) != nil {
+		info.Mode |= listable
+	}
 	return info, d.changedIfMissing(err)
 }
 
@@ -69,6 +81,16 @@ func (d *Dir) list(ctx context.Context) (*warehouse.Listing, error) {
 		return nil, fmt.Errorf("%w: let the user who runs catfs read it", err)
 	}
 	return listing, d.changedIfMissing(err)
+}
+
+// listsOnDisk bypasses the cache. A stat would not do: on some filesystems it ignores case.
+func (d *Dir) listsOnDisk(ctx context.Context, name string) bool {
+	listing, err := d.index.local.List(ctx, d.path)
+	if err != nil {
+		return false
+	}
+	_, found := listing.Lookup(name)
+	return found
 }
 
 // changedIfMissing keeps a directory that has gone from passing for an empty one.
@@ -91,6 +113,11 @@ func (d *Dir) Read(ctx context.Context) (*Content, error) {
 	}
 	if err := d.index.requirePlain(ctx, listing, "read that location with an engine that knows the format"); err != nil {
 		return nil, err
+	}
+	if d.linked {
+		if err := d.index.requireNoTableAt(ctx, filepath.Dir(d.path), "link to the whole table, not to "+d.path); err != nil {
+			return nil, err
+		}
 	}
 	if log, ok := listing.Lookup(sink.LogDir); ok && (log.IsDir() || log.Link != nil) {
 		c.sinkRoot, c.insideSink = d.path, ""

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/catfs/catfs/indexer/internal/dircache"
 	"github.com/catfs/catfs/indexer/internal/foreign"
@@ -57,8 +58,11 @@ func (x *Index) Resolve(ctx context.Context, path string) (string, warehouse.Inf
 	return x.cache.Resolve(ctx, path)
 }
 
-// NewInterest returns an Interest in nothing yet. onChange must not block.
-func (x *Index) NewInterest(onChange func()) *Interest { return x.cache.NewInterest(onChange) }
+// NewInterest returns an Interest in nothing yet. onChange gets the name of the
+// one entry that changed, or "" if more may have. It must not block.
+func (x *Index) NewInterest(onChange func(name string)) *Interest {
+	return x.cache.NewInterest(onChange)
+}
 
 // Settle returns once every earlier change to a watched directory has been heard of.
 func (x *Index) Settle(ctx context.Context) error { return x.cache.Settle(ctx) }
@@ -117,23 +121,27 @@ func (x *Index) requirePlain(ctx context.Context, listing *warehouse.Listing, re
 		listing.Dir(), format.Title, format.Marker, remedy)}
 }
 
-// RequireNotTable fails if a namespace's location is itself a table with a log,
-// whose subdirectories would otherwise pass for plain tables.
+// RequireNotTable fails if a namespace's location is, or lies in, a table with
+// a log, whose subdirectories would otherwise pass for plain tables.
 func (x *Index) RequireNotTable(ctx context.Context, location string) error {
-	const remedy = "it stands where a namespace should, so mount a warehouse or a layout that puts it one level deeper"
-	dir, err := x.Locate(ctx, location)
-	if warehouse.IsMissing(err) {
-		return nil
+	path, _, _ := x.cache.Resolve(ctx, location)
+	return x.requireNoTableAt(ctx, path, "it stands where a warehouse or namespace should, so mount a directory above it, or choose another layout")
+}
+
+// requireNoTableAt looks at a path and at those above it in the allowed roots.
+// What it cannot read fails later, and with a better reason, if it matters.
+func (x *Index) requireNoTableAt(ctx context.Context, path, remedy string) error {
+	for ; path != "/" && x.local.Allows(path); path = filepath.Dir(path) {
+		listing, err := x.cache.List(ctx, path)
+		if err != nil {
+			continue
+		}
+		if log, ok := listing.Lookup(sink.LogDir); ok && log.IsDir() {
+			return &FormatError{reason: path + " is a streaming sink: " + remedy}
+		}
+		if err := x.requirePlain(ctx, listing, remedy); errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	listing, err := dir.list(ctx)
-	if err != nil {
-		return err
-	}
-	if log, ok := listing.Lookup(sink.LogDir); ok && log.IsDir() {
-		return fmt.Errorf("%s is a streaming sink: %s: %w", dir.path, remedy, errors.ErrUnsupported)
-	}
-	return x.requirePlain(ctx, listing, remedy)
+	return nil
 }

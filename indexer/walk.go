@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,8 @@ const (
 	steadyAttempts = 3
 	// maxAttempts is how often it is repeated when a directory vanishes under it.
 	maxAttempts = 20
+	// maxVisits bounds the ways to one directory, which symlinks can multiply without any loop.
+	maxVisits = 100
 )
 
 // Progress is told how much of some work is done. total is 0 while it is unknown.
@@ -39,7 +42,7 @@ func (d *Dir) Walk(ctx context.Context, progress Progress) (*Snapshot, error) {
 	var previous *walked
 	for attempt := 1; ; attempt++ {
 		var interrupted atomic.Bool
-		interest := d.index.NewInterest(func() { interrupted.Store(true) })
+		interest := d.index.NewInterest(func(string) { interrupted.Store(true) })
 		root, err := d.walkOnce(interest.Context(ctx), progress)
 		// A rename between two directories can hide a file from both listings.
 		// Only once its events are in is it known whether that happened.
@@ -65,8 +68,14 @@ func (d *Dir) walkOnce(ctx context.Context, progress Progress) (*walked, error) 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(walkers)
 	var listed atomic.Int64
+	var visits sync.Map // a linked directory's path to its *atomic.Int32
 	var visit func(*Dir, *walked) error
 	visit = func(dir *Dir, into *walked) (err error) {
+		if dir.linked {
+			if count, _ := visits.LoadOrStore(dir.path, new(atomic.Int32)); count.(*atomic.Int32).Add(1) > maxVisits {
+				return fmt.Errorf("symlinks lead to %s in over %d ways, and each repeats its rows: remove some", dir.path, maxVisits)
+			}
+		}
 		if into.content, err = dir.readComplete(ctx); err != nil {
 			return err
 		}

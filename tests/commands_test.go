@@ -44,7 +44,7 @@ func TestAnObjectIsAPathOrAName(t *testing.T) {
 	l.fails(1, "no such file or directory", "describe", orders+"/dt=3")
 	l.fails(1, "is a catalog: name a table", "files", "spark_catalog")
 	l.fails(1, "is a file: name a table", "files", orders+"/dt=1/f")
-	l.fails(1, "is not a name", "files", "sales..orders")
+	l.fails(2, "is not a name", "files", "sales..orders")
 	l.fails(1, "not in a catfs mount", "files", l.disk("sales"))
 }
 
@@ -95,6 +95,7 @@ func TestOddNamesStayText(t *testing.T) {
 	if r := l.fails(1, "use -0", "files", "t"); r.stdout != "" {
 		t.Errorf("files printed %q", r.stdout)
 	}
+	l.fails(1, "not UTF-8", "files", "t", "--json")
 	if got := l.ok("files", "t", "-0"); got != l.table("t/"+odd)+"\x00" {
 		t.Errorf("files -0 printed %q", got)
 	}
@@ -131,4 +132,9 @@ func TestCheck(t *testing.T) {
 	if !slices.Equal(errors, want) || report.Tables != 5 {
 		t.Errorf("%d tables, with %q", report.Tables, errors)
 	}
+}
+
+func TestCheckWarnsOfNamesThatReadersMisread(t *testing.T) {
+	l := newLake(t).add("t[1]/f", "u/_a=1.parquet", "v/p=1/sub/f").mount()
+	l.wantText(l.ok("check"), "t[1]: Spark and DuckDB take this path for a pattern", "_a=1.parquet: pyarrow and pandas skip", "p=1/sub: a table in Spark's catalog")
 }

@@ -146,6 +146,18 @@ func TestTheKernelsWatchLimit(t *testing.T) {
 	}
 }
 
+func TestADiskThatIsUnmountedAndMountedAgain(t *testing.T) {
+	l := newLake(t)
+	script := exec.CommandContext(l.ctx, "sh", "-ec", `mount -t tmpfs none wh; mkdir wh/t; touch wh/t/old
+		"$0" mount wh mnt --conf cache.poll=1h --conf cache.ttl=0; trap '"$0" unmount mnt' EXIT
+		ls mnt/*/*/t; umount wh; mount -t tmpfs none wh; mkdir wh/t; touch wh/t/new
+		"$0" sync mnt; ls mnt/*/*/t; touch wh/t/newer; "$0" sync mnt; ls mnt/*/*/t`, binary)
+	script.Dir, script.Env, script.SysProcAttr = l.dir, l.command().Env, inUserNamespace(t)
+	if r := l.runCommand(script); r.code != 0 || r.stdout != "old\nnew\nnew\nnewer\n" {
+		t.Errorf("%+v", r)
+	}
+}
+
 func TestAChangeThatRaisesNoEvent(t *testing.T) {
 	for name, notice := range map[string]func(*lake){
 		"ttl":     func(*lake) {},

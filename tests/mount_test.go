@@ -1,6 +1,8 @@
 package tests
 
 import (
+	"bufio"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,12 +60,27 @@ func TestADeadMountIsTakenOver(t *testing.T) {
 		must(t, unix.Kill(l.status().PID, unix.SIGKILL))
 		l.eventually("the mount to die", func() bool { return unix.Statfs(l.point, &unix.Statfs_t{}) != nil })
 		l.fails(1, "has died", "ls", l.table("t"))
+		l.eventually("the cached listing to be refused", func() bool {
+			_, err := find(l.table("t"))
+			return errors.Is(err, unix.ENOTCONN)
+		})
 	}
 	kill()
 	kill()
 	if l.ok("unmount", l.point); isMounted(l.point) {
 		t.Error("a dead mount is left under the one that replaced it")
 	}
+}
+
+func TestAStoppedDaemonIsNamed(t *testing.T) {
+	l := newLake(t).mount()
+	must(t, l.daemon.Process.Signal(unix.SIGSTOP))
+	status := l.command("status")
+	stderr, err := status.StderrPipe()
+	must(t, errors.Join(err, status.Start()))
+	line, _ := bufio.NewReader(stderr).ReadString('\n')
+	must(t, errors.Join(l.daemon.Process.Signal(unix.SIGCONT), status.Wait()))
+	l.wantText(line, "stopped or stuck", "unmount --force")
 }
 
 func TestOneOfManyRacingMountsWins(t *testing.T) {
@@ -135,6 +152,9 @@ func TestHintsAtMountTime(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 	l.wantNames(l.point+"/spark_catalog/sales", "orders")
+	l.ok("unmount", l.point)
+	l.add("sales/orders/dt=1/")
+	l.wantText(l.run("mount", l.disk("sales/orders"), l.point, "--conf", "catalog.a.warehouse=nowhere").stderr, "looks like one table", "nowhere can be listed")
 }
 
 func TestWhereTheWarehouseComesFrom(t *testing.T) {

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -82,20 +83,56 @@ func TestATableThatChangesFormatUnderAWarmCache(t *testing.T) {
 
 func TestATableWhereANamespaceShouldBe(t *testing.T) {
 	l := newLake(t).add("events/_delta_log/0.json", "events/dt=1/f", "stream/_spark_metadata/", "stream/dt=1/f").mount("layout=plain")
-	l.wantRefusal(l.point+"/spark_catalog/events", unix.EOPNOTSUPP, "one level deeper")
+	l.wantRefusal(l.point+"/spark_catalog/events", unix.EOPNOTSUPP, "mount a directory above it")
 	l.wantRefusal(l.point+"/spark_catalog/stream", unix.EOPNOTSUPP, "streaming sink")
 	l.fails(1, "Delta", "files", "events.`dt=1`")
+}
+
+func TestAWarehouseThatIsATable(t *testing.T) {
+	l := newLake(t).add("_delta_log/0.json", "a=1/b=1/dead").mount("layout=plain")
+	l.wantRefusal(l.point+"/spark_catalog/a=1", unix.EOPNOTSUPP, "a Delta table")
+}
+
+func TestATablesNameDoesNotBreakItsNamespace(t *testing.T) {
+	l := newLake(t).add("base_2026001/f", "schema/f", "../outside/")
+	must(t, os.Symlink("../outside", l.disk("metadata")))
+	l.mount().wantNames(l.table(""), "base_2026001", "metadata", "schema")
+}
+
+func TestARootThatIsMovedTakesItsPermissionAlong(t *testing.T) {
+	l := newLake(t).add("t/", "../a/f", "../b/")
+	must(t, errors.Join(os.Symlink("a", l.dir+"/current"), os.Symlink("b", l.dir+"/next"), os.Symlink(l.dir+"/a/f", l.disk("t/f"))))
+	l.mount("allowed_roots="+l.dir+"/current").wantFiles("t", "f")
+	must(t, os.Rename(l.dir+"/next", l.dir+"/current"))
+	l.ok("sync")
+	l.wantRefusal(l.table("t"), unix.EACCES, "allowed_roots")
+}
+
+func TestASymlinkDoesNotGetRoundAFormat(t *testing.T) {
+	l := newLake(t).add("ice/data/f", "ice/metadata/v1.metadata.json", "sink/p=1/orphan", "sink/_spark_metadata/", "t/")
+	must(t, errors.Join(os.Symlink("ice/data", l.disk("alias")), os.Symlink("../sink/p=1", l.disk("t/p=1"))))
+	l.mount().wantRefusal(l.table("alias"), unix.EOPNOTSUPP, "an Iceberg table")
+	l.wantRefusal(l.table("t/p=1"), unix.EOPNOTSUPP, "link to the whole table")
+}
+
+func TestSymlinksThatMultiplyAreRefused(t *testing.T) {
+	l := newLake(t).add("t/0/f")
+	for i := range 30 {
+		l.add(fmt.Sprintf("t/%d/", i+1))
+		for _, name := range []string{"a", "b"} {
+			must(t, os.Symlink(fmt.Sprint("../", i), l.disk(fmt.Sprintf("t/%d/%s", i+1, name))))
+		}
+	}
+	l.mount().fails(1, "in over 100 ways", "files", "t")
 }
 
 func TestAnUnreadableDirectoryIsAnError(t *testing.T) {
 	l := newLake(t).add("t/p=1/f", "t/p=2/f").mount()
 	l.wantFiles("t", "p=1/f", "p=2/f")
-	for _, mode := range []os.FileMode{0, 0o444} {
+	for _, mode := range []os.FileMode{0, 0o444, 0o111} {
 		must(t, os.Chmod(l.disk("t/p=2"), mode))
 		l.ok("sync")
-		if _, err := find(l.table("t")); !errors.Is(err, unix.EACCES) && mode == 0 || err == nil {
-			t.Errorf("with mode %o: %v", mode, err)
-		}
+		l.wantRefusal(l.table("t/p=2"), unix.EACCES, "let the user who runs catfs read it")
 		l.fails(1, "p=2: permission denied", "files", "t")
 		if d := l.describe("t"); d.Files != nil || d.Error == "" {
 			t.Errorf("described as %+v", d)
@@ -120,6 +157,7 @@ func TestAWarehouseThatVanishesAndReturns(t *testing.T) {
 	must(t, os.Rename(l.warehouse, l.dir+"/away"))
 	l.ok("sync")
 	l.wantRefusal(l.point+"/spark_catalog", unix.EIO, "does not exist")
+	l.wantText(l.ok("status"), "nothing in "+l.warehouse+" can be listed")
 	if _, err := os.Stat(l.table("t/f")); !errors.Is(err, unix.EIO) {
 		t.Errorf("a file of the missing warehouse: %v", err)
 	}

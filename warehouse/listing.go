@@ -44,6 +44,10 @@ type record struct {
 	mode, uid, gid, nameEnd uint32
 }
 
+func newRecord(i Info, nameEnd uint32) record {
+	return record{i.Ino, i.Size, i.Mtime, i.Ctime, i.Mode, i.UID, i.GID, nameEnd}
+}
+
 // MinCursor is the least Cursor; the numbers below it are free for other uses.
 const MinCursor = 16
 
@@ -65,7 +69,7 @@ func newListing(dir string, ino uint64, entries []Entry) *Listing {
 	cursors := make([]uint64, len(entries))
 	for i, e := range entries {
 		names.WriteString(e.Name)
-		l.records[i] = record{e.Ino, e.Size, e.Mtime, e.Ctime, e.Mode, e.UID, e.GID, uint32(names.Len())}
+		l.records[i] = newRecord(e.Info, uint32(names.Len()))
 		l.byCursor[i], cursors[i] = uint32(i), Cursor(e.Name)
 		if e.Link != nil {
 			if l.links == nil {
@@ -77,6 +81,17 @@ func newListing(dir string, ino uint64, entries []Entry) *Listing {
 	l.names = names.String()
 	slices.SortFunc(l.byCursor, func(a, b uint32) int { return cmp.Compare(cursors[a], cursors[b]) })
 	return l
+}
+
+// with returns a copy in which some of the entries have new attributes.
+func (l *Listing) with(updates []Entry) *Listing {
+	updated := *l
+	updated.records = slices.Clone(l.records)
+	for _, e := range updates {
+		r := &updated.records[l.search(e.Name)]
+		*r = newRecord(e.Info, r.nameEnd)
+	}
+	return &updated
 }
 
 // Dir returns the directory's path.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,15 +14,12 @@ import (
 type Local struct {
 	roots      []string
 	mountpoint string
-	realRoots  atomic.Pointer[[]string]
 }
 
-// NewLocal returns a store confined to roots, which are absolute and need not
+// NewLocal returns a store confined to roots, which are clean, absolute and need not
 // exist yet. It never enters mountpoint: a server that used its own mount could deadlock.
 func NewLocal(roots []string, mountpoint string) *Local {
-	s := &Local{roots: roots, mountpoint: mountpoint}
-	s.resolveRoots()
-	return s
+	return &Local{roots: roots, mountpoint: mountpoint}
 }
 
 // List implements Store.
@@ -31,8 +27,8 @@ func (s *Local) List(_ context.Context, dir string) (*Listing, error) {
 	return s.Relist(dir, nil, nil, nil)
 }
 
-// Relist reads dir's names again, but takes from previous, if there is one, the
-// attributes of the entries that are not in changed. It follows symlinks as Follow does.
+// Relist is List, but takes from previous, if there is one, what it says of
+// the entries that are not in changed. It follows symlinks as Follow does.
 func (s *Local) Relist(dir string, previous *Listing, changed map[string]struct{}, visit func(path string)) (*Listing, error) {
 	// A name that vanishes between getdents and stat may have been renamed to
 	// one that getdents missed, so the directory is read again.
@@ -53,13 +49,19 @@ func (s *Local) readOnce(dir string, previous *Listing, changed map[string]struc
 		return nil, false, err
 	}
 	defer func() { _ = unix.Close(fd) }()
+	if previous != nil && previous.ino != self.Ino {
+		previous = nil
+	}
+	if updated := restat(fd, previous, changed); updated != nil {
+		return updated, false, nil
+	}
 	names, err := readNames(fd)
 	if err != nil {
 		return nil, false, err
 	}
 	entries := make([]Entry, 0, len(names))
 	for _, name := range names {
-		if _, isChanged := changed[name]; !isChanged && previous != nil && previous.ino == self.Ino {
+		if _, isChanged := changed[name]; !isChanged && previous != nil {
 			if e, ok := previous.Lookup(name); ok && e.Link == nil {
 				entries = append(entries, e)
 				continue
@@ -75,6 +77,26 @@ func (s *Local) readOnce(dir string, previous *Listing, changed map[string]struc
 		}
 	}
 	return newListing(dir, self.Ino, entries), vanished, nil
+}
+
+// restat is the short way, for a file that is being written: it works if no name has come or gone.
+func restat(fd int, previous *Listing, changed map[string]struct{}) *Listing {
+	if previous == nil || previous.links != nil {
+		return nil
+	}
+	updates := make([]Entry, 0, len(changed))
+	for name := range changed {
+		old, listed := previous.Lookup(name)
+		if !listed {
+			return nil
+		}
+		info, err := statAt(fd, name)
+		if err != nil || info.Ino != old.Ino || info.isSymlink() {
+			return nil
+		}
+		updates = append(updates, Entry{Name: name, Info: info})
+	}
+	return previous.with(updates)
 }
 
 func (s *Local) readEntry(fd int, dir, name string, visit func(string)) (Entry, error) {

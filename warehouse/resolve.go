@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -25,7 +24,7 @@ func (s *Local) Resolve(_ context.Context, path string) (string, Info, error) {
 // the way. The result can change only if one of those does.
 func (s *Local) Follow(path string, visit func(path string)) (string, Info, error) {
 	target, info, err := s.walkLinks(path, visit)
-	if errors.Is(err, unix.ELOOP) || errors.Is(err, ErrOutsideRoots) || s.allows(target) {
+	if errors.Is(err, unix.ELOOP) || errors.Is(err, ErrOutsideRoots) || s.allows(target, visit) {
 		return target, info, err
 	}
 	return target, Info{Mode: info.Mode & unix.S_IFMT},
@@ -78,17 +77,20 @@ func (s *Local) errMountpoint() error {
 	return fmt.Errorf("%s is this mount, which is %w: link to the file's real location instead", s.mountpoint, ErrOutsideRoots)
 }
 
-func (s *Local) allows(path string) bool {
-	holds := func(root string) bool { return Within(root, path) }
-	// A root may be a symlink that was made or moved since it was last resolved.
-	return slices.ContainsFunc(*s.realRoots.Load(), holds) || slices.ContainsFunc(s.resolveRoots(), holds)
-}
+// Allows reports whether a path with no symlink in it is inside the roots.
+func (s *Local) Allows(path string) bool { return path != s.mountpoint && s.allows(path, nil) }
 
-func (s *Local) resolveRoots() []string {
-	resolved := make([]string, len(s.roots))
-	for i, root := range s.roots {
-		resolved[i], _, _ = s.walkLinks(root, nil)
+func (s *Local) allows(path string, visit func(string)) bool {
+	for _, root := range s.roots {
+		if Within(root, path) { // path has no symlink in it, so neither has root
+			return true
+		}
 	}
-	s.realRoots.Store(&resolved)
-	return resolved
+	// A root that is a symlink may be made or moved at any time.
+	for _, root := range s.roots {
+		if resolved, _, err := s.walkLinks(root, visit); Within(resolved, path) && !errors.Is(err, ErrOutsideRoots) {
+			return true
+		}
+	}
+	return false
 }

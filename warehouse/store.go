@@ -27,6 +27,11 @@ func IsMissing(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
 
+// IsUnknown reports whether an error from Resolve leaves open what the path leads to.
+func IsUnknown(err error) bool {
+	return err != nil && !IsMissing(err) && !errors.Is(err, ErrOutsideRoots)
+}
+
 // Info is the part of stat(2) that catfs keeps. Times are Unix nanoseconds.
 type Info struct {
 	Ino      uint64

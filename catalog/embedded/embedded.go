@@ -4,7 +4,6 @@ package embedded
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -104,18 +103,13 @@ func (c *Catalog) requireDir(ctx context.Context, path string, missing error) er
 	switch {
 	case info.IsDir(): // even outside the roots: it shows, and listing it says why it cannot be read
 		return nil
-	case isUnknown(err):
+	case warehouse.IsUnknown(err):
 		return err
 	}
 	if err := c.requireRoot(ctx); err != nil {
 		return err
 	}
 	return missing
-}
-
-// isUnknown reports whether an error from Resolve leaves open that the path is a directory.
-func isUnknown(err error) bool {
-	return err != nil && !warehouse.IsMissing(err) && !errors.Is(err, warehouse.ErrOutsideRoots)
 }
 
 // subdirs returns the names in a directory that are, or may be, directories.
@@ -133,7 +127,7 @@ func (c *Catalog) subdirs(ctx context.Context, location string) ([]string, error
 	}
 	var names []string
 	for e := range listing.All() {
-		if e.IsDir() || e.Link != nil && isUnknown(e.Link.Err) {
+		if e.IsDir() || e.Link != nil && warehouse.IsUnknown(e.Link.Err) {
 			names = append(names, e.Name)
 		}
 	}

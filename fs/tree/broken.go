@@ -3,12 +3,12 @@ package tree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -22,15 +22,39 @@ const (
 	tripwireCursor = warehouse.MinCursor - 1
 )
 
+// errInterrupted is why a tripwire does not open in a directory that lists well.
+// The reader got the name from the one that had this path before.
+var errInterrupted = errors.New("the directory was replaced, or could not be read, while it was being listed: read the table again")
+
+// Tripwire returns the entry to list before an error, if dir is in a table.
+func Tripwire(ctx context.Context, dir Dir) (_ Entry, inTable bool) {
+	if table, ok := dir.(tableDir); ok {
+		if _, located, err := table.locate(ctx); err == nil {
+			dir = &dataDir{table.tree, located}
+		}
+	}
+	extension := ""
+	switch dir := dir.(type) {
+	case *dataDir:
+		extension = dir.dir.Extension(ctx)
+	case tableDir:
+	default:
+		return Entry{}, false
+	}
+	return Entry{Name: tripwireStem + cmp.Or(extension, ".parquet"), Info: warehouse.Info{Mode: unix.S_IFREG}, Cursor: tripwireCursor}, true
+}
+
+func isTripwire(name string) bool { return strings.HasPrefix(name, tripwireStem) }
+
 // brokenView is a directory in a table that cannot be listed.
 type brokenView struct {
 	tree  *Tree
-	dir   *indexer.Dir // nil if even its place is unknown
+	dir   Dir
 	cause error
 }
 
 func (v brokenView) Lookup(_ context.Context, name string) (Entry, error) {
-	if !strings.HasPrefix(name, tripwireStem) {
+	if !isTripwire(name) {
 		return Entry{}, v.cause
 	}
 	info := v.tree.synthetic
@@ -40,12 +64,7 @@ func (v brokenView) Lookup(_ context.Context, name string) (Entry, error) {
 
 func (v brokenView) Entries(ctx context.Context, after uint64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		extension := ""
-		if v.dir != nil {
-			extension = v.dir.Extension(ctx)
-		}
-		tripwire := Entry{Name: tripwireStem + cmp.Or(extension, ".parquet"), Info: warehouse.Info{Mode: unix.S_IFREG}, Cursor: tripwireCursor}
-		if after == tripwireCursor || yield(tripwire, nil) {
+		if tripwire, _ := Tripwire(ctx, v.dir); after == tripwireCursor || yield(tripwire, nil) {
 			yield(Entry{}, v.cause)
 		}
 	}

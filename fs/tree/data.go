@@ -1,10 +1,10 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
-	"strings"
 	"sync"
 
 	"github.com/catfs/catfs/indexer"
@@ -30,7 +30,7 @@ func (d *dataDir) View(ctx context.Context) (View, error) {
 	return &dataView{dir: d, content: content}, nil
 }
 
-func (d *dataDir) broken(cause error) brokenView { return brokenView{d.tree, d.dir, cause} }
+func (d *dataDir) broken(cause error) brokenView { return brokenView{d.tree, d, cause} }
 
 func (d *dataDir) Open(name string, listed warehouse.Info) (Handle, warehouse.Info, error) {
 	return diskFile{d.tree.index, warehouse.Join(d.dir.Path(), name)}.Open(name, listed)
@@ -66,13 +66,11 @@ func (v *dataView) completed(ctx context.Context) (*indexer.Content, error) {
 }
 
 func (v *dataView) Lookup(ctx context.Context, name string) (Entry, error) {
-	if strings.HasPrefix(name, tripwireStem) {
-		if _, err := v.completed(ctx); err != nil {
-			return v.dir.broken(err).Lookup(ctx, name)
-		}
-	}
 	e, found, err := v.content.Lookup(name)
 	switch {
+	case !found && isTripwire(name):
+		_, err := v.completed(ctx)
+		return v.dir.broken(cmp.Or(err, errInterrupted)).Lookup(ctx, name)
 	case err != nil:
 		return Entry{}, err
 	case !found:

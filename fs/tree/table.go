@@ -56,7 +56,7 @@ func (d tableDir) View(ctx context.Context) (View, error) {
 		return nil, err
 	}
 	if err != nil {
-		return tableView{brokenView{d.tree, nil, err}, d}, nil
+		return tableView{brokenView{d.tree, d, err}, d}, nil
 	}
 	view, err := (&dataDir{d.tree, dir}).View(ctx)
 	return tableView{view, d}, err

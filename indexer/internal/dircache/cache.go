@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/maypok86/otter/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/catfs/catfs/warehouse"
 )
@@ -43,6 +44,8 @@ type Cache struct {
 	workers sync.WaitGroup
 	events  *eventQueue
 
+	derivations singleflight.Group
+
 	hits, misses, evictions, overflows atomic.Uint64
 
 	mu       sync.Mutex // guards what follows, and every node and Interest
@@ -52,7 +55,7 @@ type Cache struct {
 	warned   map[string]bool
 	cookies  map[string]chan struct{}
 	serial   uint64
-	due      []*Interest // to be told of a change once mu is released
+	due      []change // to be told once mu is released
 }
 
 // New starts a cache. Close stops it.
@@ -151,7 +154,7 @@ func (c *Cache) unlock() {
 	due := c.due
 	c.due = nil
 	c.mu.Unlock()
-	for _, interest := range due {
-		interest.onChange()
+	for _, told := range due {
+		told.interest.onChange(told.name)
 	}
 }

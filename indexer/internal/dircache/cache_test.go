@@ -124,7 +124,7 @@ func TestAnInterestOutlivesEvictionAndThenLetsGo(t *testing.T) {
 		f.write("u/target")
 		must(t, os.Symlink("../u/target", f.path("t/link")))
 		var told atomic.Int32
-		interest := f.NewInterest(func() { told.Add(1) })
+		interest := f.NewInterest(func(string) { told.Add(1) })
 		for _, changed := range []string{"t/2", "u/target"} {
 			f.list(interest.Context(f.ctx), "t")
 			if stats := f.Stats(); stats.Entries != 0 {

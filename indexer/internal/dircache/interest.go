@@ -6,7 +6,7 @@ import "context"
 // it may have changed. A change that a read did not see always causes a call.
 type Interest struct {
 	cache    *Cache
-	onChange func()
+	onChange func(name string)
 	nodes    []*node
 	closed   bool
 }
@@ -15,9 +15,10 @@ type interestSet map[*Interest]struct{}
 
 type interestKey struct{}
 
-// NewInterest returns an Interest in nothing yet. onChange must not block; it
-// may be called many times, and shortly after Close.
-func (c *Cache) NewInterest(onChange func()) *Interest {
+// NewInterest returns an Interest in nothing yet. onChange gets the name of
+// the one entry that changed, or "" if more may have. It must not block, and
+// may be called many times, even shortly after Close.
+func (c *Cache) NewInterest(onChange func(name string)) *Interest {
 	return &Interest{cache: c, onChange: onChange}
 }
 
@@ -98,8 +99,14 @@ func (c *Cache) holdDir(ctx context.Context, dir string) *node {
 	return n
 }
 
-func (c *Cache) tell(set interestSet) {
+// change is a call that an Interest is due.
+type change struct {
+	interest *Interest
+	name     string
+}
+
+func (c *Cache) tell(set interestSet, name string) {
 	for interest := range set {
-		c.due = append(c.due, interest)
+		c.due = append(c.due, change{interest, name})
 	}
 }

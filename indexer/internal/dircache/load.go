@@ -3,6 +3,7 @@ package dircache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/maypok86/otter/v2"
@@ -90,7 +91,7 @@ func (c *Cache) read(n *node, own *load, previous *warehouse.Listing, changed ma
 	c.arm(n)
 	own.listing, own.err = c.local.Relist(n.path, previous, changed, func(path string) {
 		if links == nil {
-			links = c.NewInterest(func() { c.linkChanged(n) })
+			links = c.NewInterest(func(string) { c.linkChanged(n) })
 		}
 		links.addName(path)
 	})
@@ -103,13 +104,23 @@ func (c *Cache) publish(n *node, own *load, links *Interest) {
 	if links != nil {
 		links.closeLocked()
 	}
-	if own.err != nil {
+	if own.err != nil || hasUnknownLink(own.listing) {
 		n.stale = true
 	} else {
 		c.keep(n, &entry{listing: own.listing})
 	}
 	n.loading = nil
 	close(own.done)
+}
+
+// hasUnknownLink reports whether following a link met an error that may pass with no event.
+func hasUnknownLink(listing *warehouse.Listing) bool {
+	for e := range listing.Links() {
+		if warehouse.IsUnknown(e.Link.Err) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Cache) keep(n *node, e *entry) {
@@ -135,6 +146,13 @@ func (c *Cache) linkChanged(n *node) {
 // Derive returns derive's result for a listing, and keeps it, counted against
 // the cache's size, for as long as that listing is current. A directory has one such value.
 func (c *Cache) Derive(listing *warehouse.Listing, derive func() (Weighted, error)) (Weighted, error) {
+	// One commit to a log makes every directory of its table ask at once.
+	shared, err, _ := c.derivations.Do(fmt.Sprintf("%p", listing), func() (any, error) { return c.deriveOnce(listing, derive) })
+	value, _ := shared.(Weighted)
+	return value, err
+}
+
+func (c *Cache) deriveOnce(listing *warehouse.Listing, derive func() (Weighted, error)) (Weighted, error) {
 	c.mu.Lock()
 	_, e := c.entryOf(listing)
 	c.mu.Unlock()

@@ -87,7 +87,7 @@ func (c *Cache) entryChanged(n *node, name string) {
 		n.changed[name] = struct{}{}
 	}
 	n.version++
-	c.tell(n.onContent)
+	c.tell(n.onContent, name)
 }
 
 // contentChanged records that anything in the directory n may have changed.
@@ -97,7 +97,7 @@ func (c *Cache) contentChanged(n *node) {
 	if c.store != nil {
 		c.store.Invalidate(n)
 	}
-	c.tell(n.onContent)
+	c.tell(n.onContent, "")
 }
 
 // reset records that n may now be another object. The watches below it go,
@@ -105,7 +105,7 @@ func (c *Cache) contentChanged(n *node) {
 func (c *Cache) reset(n *node) {
 	c.disarm(n)
 	c.contentChanged(n)
-	c.tell(n.onName)
+	c.tell(n.onName, "")
 	for child := range n.children {
 		c.reset(child)
 	}
@@ -130,6 +130,6 @@ func (c *Cache) pathChanged(path string, replaced bool) {
 	default:
 		// A directory's new mode can make it unreadable.
 		c.contentChanged(n)
-		c.tell(n.onName)
+		c.tell(n.onName, "")
 	}
 }

@@ -2,6 +2,7 @@ package dircache
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,7 @@ func (c *Cache) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
+			c.resetDeadWatches()
 			// What would fall due before the next tick is done now, never late.
 			c.recheckAll(ctx, func(n *node) bool {
 				age := now.Add(tick).Sub(n.checked)
@@ -38,8 +40,29 @@ func (c *Cache) Sync(ctx context.Context) error {
 	if err := c.Settle(ctx); err != nil {
 		return err
 	}
+	c.resetDeadWatches()
 	c.recheckAll(ctx, func(n *node) bool { return n.state == polled })
 	return ctx.Err()
+}
+
+// resetDeadWatches finds the watches that went with an unmounted disk. fsnotify
+// forgets them in silence, and the same disk mounted again looks unchanged.
+func (c *Cache) resetDeadWatches() {
+	c.mu.Lock()
+	defer c.unlock()
+	if c.watcher.err != nil {
+		return
+	}
+	live := c.watcher.inotify.WatchList()
+	if len(live) > len(c.watching) { // the private directory's is the one more
+		return
+	}
+	slices.Sort(live)
+	for _, n := range c.watching {
+		if _, alive := slices.BinarySearch(live, n.path); !alive {
+			c.pathChanged(n.path, true)
+		}
+	}
 }
 
 func (c *Cache) recheckAll(ctx context.Context, isDue func(*node) bool) {
@@ -89,7 +112,7 @@ func (c *Cache) recheck(n *node) (wanted bool) {
 		case unarmed, absent:
 			c.reset(child)
 		case polled:
-			c.tell(child.onName)
+			c.tell(child.onName, "")
 		case watched: // reports its own removal
 		}
 	}

@@ -3,6 +3,7 @@
 package foreign
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 
@@ -34,16 +35,15 @@ var detectors = []detector{
 
 // Detect returns the format that a directory is the root of, or nil if it is plain.
 func Detect(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) (*Format, error) {
+	var failure error // a later detector may still be sure
 	for _, d := range detectors {
 		marker, err := d.find(ctx, store, dir)
-		if err != nil {
-			return nil, err
-		}
 		if marker != "" {
 			return &Format{Name: d.name, Title: d.title, Marker: marker}, nil
 		}
+		failure = cmp.Or(failure, err)
 	}
-	return nil, nil
+	return nil, failure
 }
 
 func directory(name string) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
@@ -92,8 +92,8 @@ var (
 	acidFile = regexp.MustCompile(`^_orc_acid_version$|^_metadata_acid$|^bucket_\d+(_\d+)?$|^\d{6}_\d+$`)
 )
 
-// acidDirectory looks for base_N and delta_M_N. Hive pads N to seven digits; a
-// longer number may be a date, so then the files inside decide.
+// acidDirectory looks for base_N and delta_M_N. Hive pads N with zeros. A
+// number with none may be a date, so then the files inside decide.
 func acidDirectory(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) (string, error) {
 	for _, prefix := range []string{"base_", "delta_", "delete_delta_"} {
 		for e := range dir.WithPrefix(prefix) {
@@ -104,7 +104,7 @@ func acidDirectory(ctx context.Context, store warehouse.Store, dir *warehouse.Li
 			if match == nil {
 				continue
 			}
-			if len(match[1]) == 7 {
+			if match[1][0] == '0' {
 				return e.Name, nil
 			}
 			if marker, err := findFile(ctx, store, dir, e, acidFile); marker != "" || err != nil {

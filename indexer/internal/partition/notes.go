@@ -89,6 +89,17 @@ func usualColumns(leaves []Leaf) *Leaf {
 	return usual
 }
 
+// Undeclarable returns the leaves that Spark reads by path, but not as a table in its catalog.
+func Undeclarable(leaves []Leaf) []Note {
+	var found notes
+	for _, leaf := range leaves {
+		if len(leaf.Segments) > 0 && len(leaf.Segments) <= strings.Count(leaf.Path, "/") {
+			found.add(leaf, "a table in Spark's catalog, such as schema.sql makes, leaves out a partition's path that is not all column=value: move the files up")
+		}
+	}
+	return found.list()
+}
+
 var (
 	leadingZeros = regexp.MustCompile(`^[+-]?0\d+(\.\d+)?$`)
 	plainNumber  = regexp.MustCompile(`^-?\d+(\.\d+(E-?\d+)?)?$|^NaN$|^-?Infinity$`)

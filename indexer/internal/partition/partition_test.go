@@ -76,6 +76,7 @@ func TestNotes(t *testing.T) {
 		{Conflicts, []string{"a=1/x/b=1"}, "a=1/x/b=1", "stops looking for partition columns at a=1/x"},
 		{Conflicts, []string{"a=1/a=2"}, "a=1/a=2", "twice"},
 		{Conflicts, []string{"=1"}, "=1", "no column name"},
+		{Undeclarable, []string{"", "x", "p=1/q=1", "p=1/sub", "x/p=1"}, "p=1/sub", "(2 directories"},
 		{Misreads, []string{"a=0", "a=0.5", "a=007", "b=007", "b=x"}, "a=007", "leading zeros"},
 		{Misreads, []string{"a=1.5E-10", "a=1d"}, "a=1d", "for a number"},
 		{Misreads, []string{"a=x%2Fy", "a=%C3%A9"}, "a=%C3%A9", "garbles"},

@@ -23,8 +23,12 @@ import (
 type Mount struct {
 	Tree   *tree.Tree
 	Status func() *control.Status
+	// Unreachable looks for the warehouses, which Status does not, as that can block.
+	Unreachable func() []string
 	// Flush returns once the kernel knows all that the index does.
 	Flush func(context.Context) error
+	// DropPages makes the kernel read each file again at its next open.
+	DropPages func()
 }
 
 // job is one command being run.

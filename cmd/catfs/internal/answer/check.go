@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
@@ -68,6 +69,10 @@ func (j *job) checkObject(ctx context.Context, o tree.Object, report *checkRepor
 		var files int
 		findings, files, err = j.Tree.Check(ctx, o, func(what string, done, total int) { j.progress(what+" in "+o.Identifier(), done, total) })
 		report.Tables, report.Files = report.Tables+1, report.Files+files
+	}
+	if o.Table != "" && strings.ContainsAny(o.Path(), `*?[]{}\`) {
+		findings = append(findings, indexer.Finding{Path: o.Inside, Kind: "misread",
+			Message: "Spark and DuckDB take this path for a pattern, and may read another table: rename it without * ? [ ] { } and \\"})
 	}
 	if err != nil {
 		findings = []indexer.Finding{{Path: o.Inside, Kind: "unlistable", Message: err.Error(), Severe: true}}

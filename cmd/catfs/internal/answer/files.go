@@ -6,6 +6,7 @@ import (
 	"iter"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/catfs/catfs/indexer"
 )
@@ -44,6 +45,9 @@ func (j *job) files(ctx context.Context) error {
 	}
 	listed := []listedFile{}
 	for f, reason := range files {
+		if !utf8.ValidString(prefix + f.Path()) {
+			return fmt.Errorf("%q is not UTF-8, so JSON cannot hold it: use -0", prefix+f.Path())
+		}
 		listed = append(listed, listedFile{prefix + f.Path(), f.Size, timeOf(f.Mtime), reason})
 	}
 	return j.printJSON(listed)

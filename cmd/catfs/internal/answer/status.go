@@ -10,6 +10,7 @@ import (
 
 func (j *job) status(context.Context) error {
 	s := j.Status()
+	s.Warnings = append(s.Warnings, j.Unreachable()...)
 	if j.JSON {
 		return j.printJSON(s)
 	}
@@ -69,6 +70,7 @@ func (j *job) refresh(ctx context.Context) error {
 	for _, location := range locations {
 		j.Tree.Index().Refresh(ctx, location)
 	}
+	j.DropPages()
 	return j.flushAndReport(ctx, "refreshed")
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/cmd/catfs/internal/mounts"
 )
@@ -37,6 +38,9 @@ func locate(arg, mountFlag string, as reading) (control.Request, error) {
 		return control.Request{}, fmt.Errorf("%s is not in a catfs mount (%s)", arg, listMounts(table))
 	case isPath, mountpoint != "" && (arg == "" && named == "" || arg != "" && exists(arg)):
 		return control.Request{Mountpoint: mountpoint, Path: rest}, nil
+	}
+	if _, err := catalog.SplitName(arg); err != nil && arg != "" {
+		return control.Request{}, usageError{err}
 	}
 	if named != "" || mountpoint == "" {
 		mountpoint, err = chooseMount(table, named)

@@ -97,6 +97,7 @@ func (a *app) serve(options daemon.Options) error {
 	if err != nil {
 		return err
 	}
+	warn(d.Unreachable())
 	err = os.Chdir("/") // or the daemon would keep its first directory's disk busy
 	if daemon.IsChild() {
 		err = errors.Join(err, d.Detach())
@@ -109,10 +110,14 @@ func (a *app) serve(options daemon.Options) error {
 	return errors.Join(err, d.Wait(ctx))
 }
 
-func (a *app) announce(status *control.Status) error {
-	for _, warning := range status.Warnings {
+func warn(warnings []string) {
+	for _, warning := range warnings {
 		sayf("catfs: warning: %s\n", answer.Printable(warning))
 	}
+}
+
+func (a *app) announce(status *control.Status) error {
+	warn(status.Warnings)
 	if a.json {
 		return printJSON(status)
 	}

@@ -20,7 +20,7 @@ func Call(request Request, out io.Writer, progress func(Progress)) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot reach the socket %s: if it was removed, mount again: %w", status.Socket, err)
+		return fmt.Errorf("cannot reach the socket %s: if it was removed, unmount and mount again: %w", status.Socket, err)
 	}
 	defer func() { _ = conn.Close() }()
 	err = gob.NewEncoder(conn).Encode(request)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -70,13 +71,24 @@ func serveCaller(conn *net.UnixConn, handle Handler) {
 	out := bufio.NewWriterSize(r, outputChunk)
 	err := requireOwner(conn)
 	if err == nil {
-		err = handle(ctx, request, out, r.progress)
+		err = survive(func() error { return handle(ctx, request, out, r.progress) })
 	}
 	last := frame{Last: true}
 	if err = errors.Join(err, out.Flush()); err != nil {
 		last.Error = err.Error()
 	}
 	_ = r.send(last)
+}
+
+// survive keeps a fault in one command from taking the mount down.
+func survive(run func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			fmt.Fprintf(os.Stderr, "panic in a command: %v\n%s", fault, debug.Stack())
+			err = fmt.Errorf("catfs has a bug, so please report this: %v", fault)
+		}
+	}()
+	return run()
 }
 
 func requireOwner(conn *net.UnixConn) error {

@@ -64,6 +64,7 @@ type KernelStatus struct {
 // ReadStatus reads a mount's status through the mount. That is how a command
 // finds the socket, whatever environment the daemon was started in.
 func ReadStatus(mountpoint string) (*Status, error) {
+	defer WarnIfSlow(mountpoint).Stop()
 	text, err := os.ReadFile(filepath.Join(mountpoint, ".meta", StatusFile))
 	switch {
 	case IsDead(err):
@@ -78,6 +79,13 @@ func ReadStatus(mountpoint string) (*Status, error) {
 		return nil, fmt.Errorf("%s is mounted by another program named catfs: %w", mountpoint, err)
 	}
 	return status, nil
+}
+
+// WarnIfSlow says what to do if a request to a mount, which cannot be given up, does not return.
+func WarnIfSlow(mountpoint string) *time.Timer {
+	return time.AfterFunc(2*time.Second, func() {
+		fmt.Fprintf(os.Stderr, "catfs: waiting for %s, whose process is stopped or stuck: `catfs unmount --force %[1]s` gets rid of it\n", mountpoint)
+	})
 }
 
 // IsDead reports whether an error came from a mount whose server has exited.

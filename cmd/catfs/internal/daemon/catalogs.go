@@ -46,7 +46,7 @@ func allowedRoots(cfg *config.Config) []string {
 }
 
 // requireWarehouse fails early for the session catalog's warehouse. Another catalog's may come later.
-func requireWarehouse(cfg *config.Config) error {
+func requireWarehouse(cfg *config.Config, mountpoint string) error {
 	path := sessionCatalog(cfg).Warehouse
 	dir, err := os.Open(path)
 	if err == nil {
@@ -58,8 +58,8 @@ func requireWarehouse(cfg *config.Config) error {
 	}
 	switch {
 	case errors.Is(err, os.ErrNotExist):
-		return fmt.Errorf("the warehouse %s (from %s) does not exist: create it, name another with `catfs mount WAREHOUSE MOUNTPOINT`, or try `catfs demo`",
-			path, cfg.WarehouseSource)
+		return fmt.Errorf("the warehouse %s (from %s) does not exist: create it, name another before the mountpoint %s, or try `catfs demo`",
+			path, cfg.WarehouseSource, mountpoint)
 	case err != nil:
 		return fmt.Errorf("the warehouse (from %s) cannot be read: %w: mount as a user who can read it", cfg.WarehouseSource, err)
 	}
@@ -81,5 +81,26 @@ func mountHints(ctx context.Context, cfg *config.Config, store warehouse.Store, 
 				warehouse.Join(c.Warehouse, example)))
 		}
 	}
+	if sign := signOfTable(c.Warehouse); sign != "" {
+		hints = append(hints, fmt.Sprintf("%s holds %s, so it looks like one table: mount the directory above it", c.Warehouse, sign))
+	}
 	return hints
+}
+
+// maxSignNames bounds the names that signOfTable reads, so that mounting stays quick.
+const maxSignNames = 200
+
+func signOfTable(root string) string {
+	dir, err := os.Open(root)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = dir.Close() }()
+	names, _ := dir.Readdirnames(maxSignNames)
+	for _, name := range names {
+		if name == "_SUCCESS" || name == "_delta_log" || name == "_spark_metadata" || name == ".hoodie" || strings.Contains(name, "=") {
+			return name
+		}
+	}
+	return ""
 }

@@ -39,6 +39,7 @@ type Daemon struct {
 	hints      []string
 
 	runDir   *runDir
+	local    *warehouse.Local
 	catalogs *catalog.Manager
 	index    *indexer.Index
 	server   atomic.Pointer[fs.Server] // nil while the first requests arrive
@@ -53,7 +54,7 @@ func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
 			d.cleanUp()
 		}
 	}()
-	if err := requireWarehouse(d.config); err != nil {
+	if err := requireWarehouse(d.config, options.Mountpoint); err != nil {
 		return nil, err
 	}
 	claim, err := claimMountpoint(options.Mountpoint, d.config)
@@ -71,9 +72,9 @@ func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
 
 func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	log := &errorLog{echo: options.Echo}
-	local := warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
+	d.local = warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
 	cache := d.config.Cache
-	d.index, err = indexer.New(local, indexer.Options{
+	d.index, err = indexer.New(d.local, indexer.Options{
 		MaxBytes: cache.MaxSize, TTL: cache.TTL, Poll: cache.Poll, MaxWatches: cache.MaxWatches,
 		PrivateDir: d.runDir.cookies(), Logger: slog.New(log),
 	}, d.config.HideEmptyFiles)
@@ -84,7 +85,7 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	if d.catalogs, err = newManager(d.config, d.index); err != nil {
 		return err
 	}
-	d.hints = mountHints(ctx, d.config, local, d.mountpoint)
+	d.hints = mountHints(ctx, d.config, d.local, d.mountpoint)
 	listener, err := control.Listen(d.runDir.socket())
 	if err != nil {
 		return err
@@ -103,7 +104,9 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	}
 	d.server.Store(server)
 	d.mountID = d.topmostMount()
-	go control.Serve(listener, answer.Mount{Tree: t, Status: d.Status, Flush: server.Flush}.Handle)
+	go control.Serve(listener, answer.Mount{
+		Tree: t, Status: d.Status, Unreachable: d.Unreachable, Flush: server.Flush, DropPages: server.DropPages,
+	}.Handle)
 	return nil
 }
 

@@ -80,7 +80,8 @@ func clearDeadMount(table mounts.Table, path string) error {
 	if !mounts.IsCatfs(mounted) {
 		return fmt.Errorf("%s is in use: a %s filesystem is mounted there: unmount it, or choose another directory", path, mounted.FSType)
 	}
-	// The kernel answers stat from its cache even now, but never statfs.
+	defer control.WarnIfSlow(path).Stop()
+	// The kernel may answer stat from its cache, but never statfs.
 	if err := unix.Statfs(path, &unix.Statfs_t{}); !control.IsDead(err) {
 		return fmt.Errorf("%s is in use: catfs is already mounted there: run `catfs unmount %[1]s`, or choose another directory", path)
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -39,4 +40,14 @@ func (d *Daemon) Status() *control.Status {
 		}
 	}
 	return s
+}
+
+// Unreachable returns a warning for each warehouse and allowed root that cannot be found now.
+func (d *Daemon) Unreachable() (warnings []string) {
+	for _, root := range allowedRoots(d.config) {
+		if _, _, err := d.local.Resolve(context.Background(), root); err != nil {
+			warnings = append(warnings, fmt.Sprintf("nothing in %s can be listed until it is there: %v", root, err))
+		}
+	}
+	return warnings
 }
