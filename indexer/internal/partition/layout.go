@@ -58,7 +58,7 @@ func (l Leaf) columnNames() string {
 func Columns(leaves []Leaf) []catalog.Column {
 	var columns []catalog.Column
 	for _, c := range inferColumns(leaves) {
-		columns = append(columns, catalog.Column{Name: c.name, Type: c.valueType.String()})
+		columns = append(columns, catalog.Column{Name: c.name, Type: c.String()})
 	}
 	return columns
 }
