@@ -61,8 +61,8 @@ func run() (err error) {
 	if err := unix.Uname(&machine); err != nil {
 		return err
 	}
-	fmt.Printf("%d files in %d partitions; Linux %s, %d cores; the median of %d runs, taken in turn\n",
-		tableFiles, partitions, unix.ByteSliceToString(machine.Release[:]), runtime.NumCPU(), b.rounds)
+	fmt.Printf("%d files in %d partitions; Linux %s, %d cores; the median of %d runs (rclone: %d), taken in turn\n",
+		tableFiles, partitions, unix.ByteSliceToString(machine.Release[:]), runtime.NumCPU(), b.rounds, min(b.rounds, rcloneRounds))
 	for _, part := range []struct {
 		name string
 		run  func() error

@@ -17,6 +17,9 @@ type work struct {
 	input string
 }
 
+// rcloneRounds keeps the slowest subject from taking most of the run.
+const rcloneRounds = 3
+
 // quiet lets an unmounted daemon exit, and its memory be freed, before the next measurement.
 const quiet = 300 * time.Millisecond
 
@@ -51,6 +54,9 @@ func (b *bench) medians(subjects []string, measure func(subject string) (time.Du
 	for round := range b.rounds {
 		for turn := range subjects {
 			subject := subjects[(round+turn)%len(subjects)]
+			if subject == rclone && round >= rcloneRounds {
+				continue
+			}
 			took, err := measure(subject)
 			if err != nil {
 				return nil, err
@@ -70,7 +76,8 @@ func percentile(times []time.Duration, p int) time.Duration {
 	return times[(len(times)*p+99)/100-1]
 }
 
-// warm times work on mounts that have already done it once.
+// warm times work that has just been done once. Without that, a subject would
+// pay for whatever the one before it had pushed out of the caches.
 func (b *bench) warm(w work, subjects []string) (map[string]time.Duration, error) {
 	mounts := map[string]*mounted{}
 	defer time.Sleep(quiet)
@@ -85,7 +92,12 @@ func (b *bench) warm(w work, subjects []string) (map[string]time.Duration, error
 		}
 		mounts[subject] = m
 	}
-	return b.medians(subjects, func(subject string) (time.Duration, error) { return b.timeOnce(w, mounts[subject]) })
+	return b.medians(subjects, func(subject string) (time.Duration, error) {
+		if _, err := b.timeOnce(w, mounts[subject]); err != nil {
+			return 0, err
+		}
+		return b.timeOnce(w, mounts[subject])
+	})
 }
 
 // first times work on a new mount each time. The warehouse itself is in the kernel's caches.
@@ -97,6 +109,11 @@ func (b *bench) first(w work, subjects []string) (map[string]time.Duration, erro
 		}
 		defer time.Sleep(quiet)
 		defer m.close()
+		if slices.Contains(subjects, raw) { // so that all start alike
+			if _, err := b.timeOnce(w, &mounted{dir: b.data.root}); err != nil {
+				return 0, err
+			}
+		}
 		return b.timeOnce(w, m)
 	})
 }
