@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestUsage(t *testing.T) {
@@ -137,4 +140,19 @@ func TestCheck(t *testing.T) {
 func TestCheckWarnsOfNamesThatReadersMisread(t *testing.T) {
 	l := newLake(t).add("t[1]/f", "u/_a=1.parquet", "v/p=1/sub/f").mount()
 	l.wantText(l.ok("check"), "t[1]: Spark and DuckDB take this path for a pattern", "_a=1.parquet: pyarrow and pandas skip", "p=1/sub: a table in Spark's catalog")
+}
+
+// The warehouse is another mount, whose daemon is stopped for a while.
+func TestLongWorkShowsProgress(t *testing.T) {
+	slow := newLake(t).add("t/p=1/f").mount("mount.kernel_cache=false")
+	l := newLake(t)
+	l.warehouse = slow.point + "/spark_catalog"
+	if r := l.mount("layout=plain").run("check", "t"); r.code != 0 {
+		t.Fatalf("%+v", r)
+	}
+	must(t, slow.daemon.Process.Signal(unix.SIGSTOP))
+	time.AfterFunc(2*time.Second, func() { _ = slow.daemon.Process.Signal(unix.SIGCONT) })
+	if r := l.run("files", "t"); !strings.Contains(r.stderr, "directories listed: 1") || r.stdout != l.table("t/p=1/f")+"\n" {
+		t.Errorf("%+v", r)
+	}
 }

@@ -32,6 +32,7 @@ type lake struct {
 }
 
 func newLake(t *testing.T) *lake {
+	dependOnSource()
 	dir, err := os.MkdirTemp("", "catfs-lake-") // t.TempDir would put the "=" of a subtest's name in the path
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })

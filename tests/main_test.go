@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -31,12 +32,6 @@ func run(m *testing.M) (int, error) {
 	if _, err := os.Stat("/dev/fuse"); err != nil {
 		return 0, fmt.Errorf("these tests need FUSE: %w", err)
 	}
-	// The test cache cannot see that the binary depends on the source, unless the test reads it.
-	for _, dir := range []string{"cmd", "fs", "indexer", "catalog", "warehouse"} {
-		if err := filepath.Walk("../"+dir, func(_ string, _ os.FileInfo, err error) error { return err }); err != nil {
-			return 0, err
-		}
-	}
 	if binary = os.Getenv(binaryEnv); binary != "" {
 		return m.Run(), nil
 	}
@@ -55,6 +50,13 @@ func run(m *testing.M) (int, error) {
 	}
 	return m.Run(), nil
 }
+
+// dependOnSource lets go test's cache see that the binary is built from the source. It counts only what a running test looks at.
+var dependOnSource = sync.OnceFunc(func() {
+	for _, dir := range []string{"cmd", "fs", "indexer", "catalog", "warehouse"} {
+		_ = filepath.Walk("../"+dir, func(_ string, _ os.FileInfo, err error) error { return err })
+	}
+})
 
 // inUserNamespace gives a process its own mounts, and no privilege over the machine.
 func inUserNamespace(t *testing.T) *syscall.SysProcAttr {

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fill makes empty files whose names all take 64 bytes in the kernel's cache.
+// fill makes empty files whose names take 32 bytes in the kernel's cache, as do "." and "..".
 func (l *lake) fill(dir, prefix string, count int) (names []string) {
 	for i := range count {
-		names = append(names, fmt.Sprintf("%s%0*d", prefix, 35-len(prefix), i))
+		names = append(names, fmt.Sprintf("%s%0*d", prefix, 8-len(prefix), i))
 		l.write(dir+"/"+names[i], nil)
 	}
 	return names
@@ -51,10 +51,10 @@ func nextNames(dir *os.File) ([]string, error) {
 // One of the sizes makes that cache end on a page boundary.
 func TestAPassSeesEachLastingNameOnce(t *testing.T) {
 	l := newLake(t).mount()
-	for size := 510; size <= 514; size++ {
+	for size := 638; size <= 640; size++ {
 		for _, warm := range []bool{false, true} {
 			table := fmt.Sprint("t", size, warm)
-			lasting := l.fill(table, "lasting", size)
+			lasting := l.fill(table, "f", size)
 			l.ok("sync")
 			dir, seen := l.openDir(table, warm), map[string]int{}
 			names, err := nextNames(dir)

@@ -28,11 +28,10 @@ func newProgressMeter(out io.Writer) *progressMeter {
 }
 
 func (m *progressMeter) show(p control.Progress) {
-	text := humanize.Comma(int64(p.Done))
+	text := answer.Printable(p.What) + ": " + humanize.Comma(int64(p.Done))
 	if p.Total > 0 {
 		text += " of " + humanize.Comma(int64(p.Total))
 	}
-	text += " " + answer.Printable(p.What)
 	if m.terminal {
 		sayf("\r\x1b[K%s", text)
 		m.onScreen = true
