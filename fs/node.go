@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
@@ -66,8 +67,7 @@ func inodeNumber(parent *node, e *tree.Entry) uint64 {
 }
 
 func (n *node) is(e *tree.Entry) bool {
-	const fileType = 0o170000
-	return n.info.Ino == e.Info.Ino && n.info.Mode&fileType == e.Info.Mode&fileType && n.volatile == e.Volatile
+	return n.info.Ino == e.Info.Ino && n.info.Mode&unix.S_IFMT == e.Info.Mode&unix.S_IFMT && n.volatile == e.Volatile
 }
 
 // adopt records that the kernel is about to be told of an entry, and returns its node.

@@ -71,14 +71,14 @@ func (c *Content) exclude(e warehouse.Entry) *exclusion {
 	switch {
 	case c.dir.hidden:
 		return nil
-	case hidden == nil && c.dir.index.hideEmptyFiles && e.IsRegular() && e.Size == 0 && linkError(e) == nil:
+	case hidden == nil && c.dir.index.hideEmptyFiles && e.IsRegular() && e.Size == 0 && e.LinkErr() == nil:
 		return emptyFile
 	}
 	return hidden
 }
 
 func (c *Content) unusable(e warehouse.Entry) *exclusion {
-	if err := linkError(e); warehouse.IsMissing(err) {
+	if err := e.LinkErr(); warehouse.IsMissing(err) {
 		return brokenLink
 	} else if err != nil {
 		return nil // it may hold rows, so it fails the listing instead of leaving it
@@ -96,13 +96,6 @@ func (c *Content) unusable(e warehouse.Entry) *exclusion {
 	return nil
 }
 
-func linkError(e warehouse.Entry) error {
-	if e.Link == nil {
-		return nil
-	}
-	return e.Link.Err
-}
-
 // Lookup finds a name, listed or hidden.
 func (c *Content) Lookup(name string) (_ warehouse.Entry, found bool, _ error) {
 	e, found := c.listing.Lookup(name)
@@ -112,7 +105,7 @@ func (c *Content) Lookup(name string) (_ warehouse.Entry, found bool, _ error) {
 	if excluded := c.exclude(e); excluded != nil && !excluded.opens {
 		return e, false, nil
 	}
-	return e, true, linkError(e)
+	return e, true, e.LinkErr()
 }
 
 // Complete returns content that can be listed with nothing left out, or says why there is none.

@@ -141,8 +141,8 @@ func (x *Index) readSinkLog(ctx context.Context, root string) (*sink.Log, error)
 	}
 	log, err := x.cache.Derive(batches, func() (dircache.Weighted, error) {
 		return sink.Read(root, batches, func(batch warehouse.Entry) (io.ReadCloser, error) {
-			if batch.Link != nil && batch.Link.Err != nil {
-				return nil, batch.Link.Err
+			if err := batch.LinkErr(); err != nil {
+				return nil, err
 			}
 			file, info, err := x.local.Open(batches.PathOf(batch))
 			if err != nil {

@@ -25,7 +25,7 @@ func (d *Dir) Extension(ctx context.Context) string {
 		subdirs := 0
 		for e := range listing.All() {
 			switch path := listing.PathOf(e); {
-			case hiddenName(e.Name) != nil || linkError(e) != nil || path == d.path || e.Name == "metadata":
+			case hiddenName(e.Name) != nil || e.LinkErr() != nil || path == d.path || e.Name == "metadata":
 			case e.IsRegular() && extension.MatchString(e.Name):
 				return extension.FindString(e.Name)
 			case e.IsDir() && subdirs < 2:

@@ -54,7 +54,7 @@ func (d *Dir) fetchSubdirs() {
 	room := d.index.readAheadRoom
 	if content, err := d.Read(ctx); err == nil {
 		for e := range content.After(after) {
-			if !e.IsDir() || linkError(e) != nil {
+			if !e.IsDir() || e.LinkErr() != nil {
 				continue
 			}
 			// An error is left for the reader to meet.

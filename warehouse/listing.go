@@ -19,6 +19,14 @@ type Entry struct {
 	Link *Link
 }
 
+// LinkErr says why the entry is a symlink that is not followed. It is nil for any other.
+func (e Entry) LinkErr() error {
+	if e.Link == nil {
+		return nil
+	}
+	return e.Link.Err
+}
+
 // Link is where a symlink leads.
 type Link struct {
 	Target string

@@ -127,7 +127,7 @@ func (c *Catalog) subdirs(ctx context.Context, location string) ([]string, error
 	}
 	var names []string
 	for e := range listing.All() {
-		if e.IsDir() || e.Link != nil && warehouse.IsUnknown(e.Link.Err) {
+		if e.IsDir() || warehouse.IsUnknown(e.LinkErr()) {
 			names = append(names, e.Name)
 		}
 	}

@@ -69,8 +69,8 @@ func findFile(ctx context.Context, store warehouse.Store, dir *warehouse.Listing
 	if !subdir.IsDir() {
 		return "", nil
 	}
-	if subdir.Link != nil && subdir.Link.Err != nil {
-		return "", subdir.Link.Err
+	if err := subdir.LinkErr(); err != nil {
+		return "", err
 	}
 	listing, err := store.List(ctx, dir.PathOf(subdir))
 	if warehouse.IsMissing(err) {
