@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/indexer/internal/dircache"
+	"github.com/catfs/catfs/indexer/internal/foreign"
 	"github.com/catfs/catfs/indexer/internal/sink"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -119,7 +120,7 @@ func (d *Dir) Read(ctx context.Context) (*Content, error) {
 			return nil, err
 		}
 	}
-	if log, ok := listing.Lookup(sink.LogDir); ok && (log.IsDir() || log.Link != nil) {
+	if foreign.HasLog(listing, sink.LogDir) {
 		c.sinkRoot, c.insideSink = d.path, ""
 	}
 	if c.sinkRoot != "" {

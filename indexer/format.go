@@ -47,7 +47,7 @@ func (x *Index) requireNoTableAt(ctx context.Context, path, remedy string) error
 		if err != nil {
 			continue
 		}
-		if log, ok := listing.Lookup(sink.LogDir); ok && log.IsDir() {
+		if foreign.HasLog(listing, sink.LogDir) {
 			return &FormatError{reason: path + " is a streaming sink: " + remedy}
 		}
 		if err := x.requirePlain(ctx, listing, remedy); errors.Is(err, errors.ErrUnsupported) {

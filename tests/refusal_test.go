@@ -86,6 +86,11 @@ func TestATableWhereANamespaceShouldBe(t *testing.T) {
 	l.wantRefusal(l.point+"/spark_catalog/events", unix.EOPNOTSUPP, "mount a directory above it")
 	l.wantRefusal(l.point+"/spark_catalog/stream", unix.EOPNOTSUPP, "streaming sink")
 	l.fails(1, "Delta", "files", "events.`dt=1`")
+
+	l.add("unlinked/dt=1/f")
+	must(t, os.Symlink("gone", l.disk("unlinked/_spark_metadata")))
+	l.ok("sync")
+	l.wantRefusal(l.point+"/spark_catalog/unlinked", unix.EOPNOTSUPP, "unlinked is a streaming sink")
 }
 
 func TestAWarehouseThatIsATable(t *testing.T) {

@@ -46,10 +46,16 @@ func Detect(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) 
 	return nil, failure
 }
 
+// HasLog reports whether dir holds a log directory of that name. A broken link
+// counts, since it is no reason to show the files without their log.
+func HasLog(dir *warehouse.Listing, name string) bool {
+	e, found := dir.Lookup(name)
+	return found && (e.IsDir() || e.Link != nil)
+}
+
 func directory(name string) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
 	return func(_ context.Context, _ warehouse.Store, dir *warehouse.Listing) (string, error) {
-		// A broken link to the log is no reason to show the files without it.
-		if e, ok := dir.Lookup(name); ok && (e.IsDir() || e.Link != nil) {
+		if HasLog(dir, name) {
 			return name, nil
 		}
 		return "", nil
