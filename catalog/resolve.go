@@ -12,10 +12,7 @@ import (
 // part that names a catalog is that catalog, with no fallback, and a bare name
 // is in the default namespace. As in SQL, case matters only to break a tie.
 func (m *Manager) ResolveTable(ctx context.Context, parts []string) (catalogName string, _ Identifier, _ error) {
-	catalogName = m.defaultName
-	if len(parts) > 1 {
-		catalogName, parts = m.cutCatalog(parts)
-	}
+	catalogName, parts = m.CutCatalog(parts)
 	levels, name := parts[:len(parts)-1], parts[len(parts)-1]
 	if len(levels) == 0 {
 		levels = []string{DefaultNamespace}
@@ -44,6 +41,14 @@ func (m *Manager) ResolveNamespace(ctx context.Context, parts []string) (catalog
 	}
 	_, namespace, err := m.resolveNamespace(ctx, catalogName, levels)
 	return catalogName, namespace, err
+}
+
+// CutCatalog takes the catalog off a name of several parts, if its first names one. Otherwise it gives the default.
+func (m *Manager) CutCatalog(parts []string) (catalogName string, rest []string) {
+	if len(parts) == 1 {
+		return m.defaultName, parts
+	}
+	return m.cutCatalog(parts)
 }
 
 func (m *Manager) cutCatalog(parts []string) (catalogName string, rest []string) {

@@ -1,11 +1,17 @@
 package catalog
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // Kind says who owns a table's files.
 type Kind string
 
 // The kinds of table.
 const (
-	// Discovered is a directory that was never registered.
+	// Discovered is a directory for which nothing was declared.
 	Discovered Kind = "discovered"
 	// Managed is a registered table whose files go when it is dropped.
 	Managed Kind = "managed"
@@ -13,39 +19,60 @@ const (
 	External Kind = "external"
 )
 
-// Table is a table's definition. What is left empty is found from its files.
+// WritableProperty, when "true", lets an external table's files be changed.
+const WritableProperty = "catfs.writable"
+
+// Table is a table's definition. What is left empty is found from its files. Its JSON is how it is stored.
 type Table struct {
-	Kind Kind
+	// ID survives renaming. A discovered table has none until it needs one.
+	ID   string `json:"id"`
+	Kind Kind   `json:"kind"`
 	// Location is the absolute path of the table's directory.
-	Location string
-	// Format is a Spark data source name, such as "parquet".
-	Format           string
-	Columns          []Column
-	PartitionColumns []Column
-	Properties       map[string]string
+	Location string `json:"location,omitempty"`
+	// Format is a Spark data source name, such as "parquet", and Options are its reader's.
+	Format           string            `json:"format,omitempty"`
+	Options          map[string]string `json:"options,omitempty"`
+	Columns          []Column          `json:"columns,omitempty"`
+	PartitionColumns []Column          `json:"partition_columns,omitempty"`
+	Buckets          Buckets           `json:"buckets,omitzero"`
+	Properties       map[string]string `json:"properties,omitempty"`
 	// TracksPartitions means that the catalog's partitions make up the table,
 	// whatever directories are under Location.
-	TracksPartitions bool
+	TracksPartitions bool `json:"tracks_partitions,omitempty"`
 }
 
 // Column is a name and a Spark SQL type, such as "array<decimal(10,2)>".
 type Column struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	NotNull bool   `json:"not_null,omitempty"`
+	Comment string `json:"comment,omitempty"`
+	// Default is a SQL literal.
+	Default string `json:"default,omitempty"`
 }
 
-// Partition is one partition that a catalog tracks.
-type Partition struct {
-	Spec     PartitionSpec
-	Location string
+// Buckets says how rows are spread over files. A Count of 0 means that they are not.
+type Buckets struct {
+	Count    int      `json:"count,omitempty"`
+	Columns  []string `json:"columns,omitempty"`
+	SortedBy []string `json:"sorted_by,omitempty"`
 }
 
-// PartitionSpec is a value for each of some partition columns, outermost first.
-type PartitionSpec []PartitionValue
+// Clone returns a copy that shares nothing.
+func (t Table) Clone() Table {
+	t.Options, t.Properties = maps.Clone(t.Options), maps.Clone(t.Properties)
+	t.Columns, t.PartitionColumns = slices.Clone(t.Columns), slices.Clone(t.PartitionColumns)
+	t.Buckets.Columns, t.Buckets.SortedBy = slices.Clone(t.Buckets.Columns), slices.Clone(t.Buckets.SortedBy)
+	return t
+}
 
-// PartitionValue is one column's value, as unescaped text.
-type PartitionValue struct {
-	Column string
-	Value  string
-	Null   bool
+// IsBare reports whether the definition says nothing that a directory could not.
+func (t Table) IsBare() bool {
+	return t.Kind != External && t.Format == "" && t.Buckets.Count == 0 &&
+		len(t.Options)+len(t.Properties)+len(t.Columns)+len(t.PartitionColumns) == 0
+}
+
+// IsWritable reports whether catfs may change the table's files.
+func (t Table) IsWritable() bool {
+	return t.Kind != External || strings.EqualFold(t.Properties[WritableProperty], "true")
 }

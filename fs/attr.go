@@ -22,10 +22,13 @@ const (
 func (f *filesystem) fillEntry(out *fuse.EntryOut, n *node) {
 	out.NodeId = n.id
 	out.SetAttrTimeout(f.fillAttr(&out.Attr, n))
-	if !n.volatile && !f.options.NoKernelCache {
+	if !n.volatile && !n.detached && f.keepsNames() && len(n.parent.dir.drafts[n.name]) == 0 {
 		out.SetEntryTimeout(forever)
 	}
 }
+
+// keepsNames reports whether the kernel may find a name without asking. In a shared mount, each lookup checks who asks.
+func (f *filesystem) keepsNames() bool { return !f.options.NoKernelCache && !f.tree.IsShared() }
 
 // fillAttr returns how long the kernel may keep the attributes.
 func (f *filesystem) fillAttr(out *fuse.Attr, n *node) time.Duration {
@@ -36,13 +39,16 @@ func (f *filesystem) fillAttr(out *fuse.Attr, n *node) time.Duration {
 	}
 	modified, changed := time.Unix(0, n.shownMtime()), time.Unix(0, n.info.Ctime)
 	out.SetTimes(&modified, &modified, &changed)
+	if n.removed {
+		out.Nlink = 0
+	}
 	switch {
-	case f.options.NoKernelCache:
+	case f.options.NoKernelCache, len(n.writers) > 0, n.detached && !n.volatile, n.isDraft:
 		return 0
 	case n.dir == nil:
 		return forever
 	// A directory's times change with no event in its parent, so they hold only once it is watched itself.
-	case !n.dir.statted || n.detached:
+	case !n.dir.statted:
 		return 0
 	case n.depth() <= tableDepth:
 		return shortLease

@@ -3,6 +3,8 @@ package fs
 import (
 	"context"
 	"time"
+
+	"github.com/catfs/catfs/fs/tree"
 )
 
 // call is one request that reads a directory of the tree.
@@ -13,21 +15,32 @@ type call struct {
 	fs    *filesystem
 	node  *node
 	dir   *directory
+	tree  tree.Dir
 	ctx   context.Context
 	epoch uint64
+	moves uint32
+	began uint64 // by the filesystem's clock
 	work  *batch
 }
 
 // begin starts a call, unless the directory has gone. f.mu is held.
 func (f *filesystem) begin(n *node) (call, bool) {
-	if n == nil || n.dir == nil || n.detached {
+	if n == nil || n.dir == nil {
+		return call{}, false
+	}
+	for n.dir.moving > 0 {
+		f.moved.Wait()
+	}
+	if n.detached {
 		return call{}, false
 	}
 	if n.dir.ctx == nil {
 		f.renewInterest(n)
 	}
 	n.dir.calls++
-	return call{fs: f, node: n, dir: n.dir, ctx: n.dir.ctx, epoch: n.dir.epoch, work: f.work.begin()}, true
+	return call{
+		fs: f, node: n, dir: n.dir, tree: n.dir.Dir, ctx: n.dir.ctx, epoch: n.dir.epoch, moves: n.dir.moves, began: f.clock, work: f.work.begin(),
+	}, true
 }
 
 func (f *filesystem) beginByID(id uint64) (call, bool) {
@@ -42,20 +55,26 @@ func (c *call) end() {
 	c.fs.mu.Lock()
 	defer c.fs.mu.Unlock()
 	c.dir.calls--
-	if c.dir.epoch != c.epoch {
+	if c.dir.epoch != c.epoch || c.dir.moves != c.moves {
 		c.fs.markDirty(c.node)
 	}
 	c.fs.work.end(c.work)
 }
 
-// locked runs change under the lock, unless the directory has gone meanwhile.
+// isCurrent reports whether the directory is still where the call read it. f.mu is held.
+func (c *call) isCurrent() bool { return !c.node.detached && c.dir.moves == c.moves }
+
+// isBehind reports whether a change through the mount may have overtaken what the call read of a child. f.mu is held.
+func (c *call) isBehind(child *node) bool { return child.changing > 0 || child.touched > c.began }
+
+// locked runs change under the lock, unless the directory has gone or moved meanwhile.
 func (c *call) locked(change func()) bool {
 	c.fs.mu.Lock()
 	defer c.fs.mu.Unlock()
-	if !c.node.detached {
+	if c.isCurrent() {
 		change()
 	}
-	return !c.node.detached
+	return c.isCurrent()
 }
 
 // record is locked, for a change that the reply will carry to the kernel.

@@ -1,10 +1,10 @@
 package fs
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -38,12 +38,12 @@ func mayPassThrough(kernel *fuse.Server) bool {
 
 func (f *filesystem) openSource(n *node) (tree.Handle, warehouse.Info, error) {
 	f.mu.Lock()
-	source, listed, gone := n.source, n.info, n.detached && !n.volatile
+	source, name, listed, gone := n.source, n.name, n.info, n.detached && !n.volatile
 	f.mu.Unlock()
 	if gone {
 		return nil, listed, indexer.ErrChanged
 	}
-	return source.Open(n.name, listed)
+	return source.Open(name, listed)
 }
 
 func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
@@ -52,9 +52,21 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 		return stale
 	}
 	n.count(&f.counters.open)
-	if in.Flags&unix.O_ACCMODE != unix.O_RDONLY {
-		return fuse.EROFS
+	if n.isDraft || writes(in.Flags) || f.tree.IsShared() {
+		ctx := callerContext(&in.InHeader, 0)
+		switch err := f.permitOpen(ctx, n, in.Flags); {
+		case err != nil:
+			return f.refuse(n, "", err)
+		case n.isDraft:
+			return f.openDraft(ctx, n, in, out)
+		case writes(in.Flags):
+			return f.openToWrite(ctx, n, in, out)
+		}
 	}
+	return f.openToRead(n, out)
+}
+
+func (f *filesystem) openToRead(n *node, out *fuse.OpenOut) fuse.Status {
 	// It is opened even if it is open already, to see that the path still leads to it.
 	handle, info, err := f.openSource(n)
 	if err != nil {
@@ -69,6 +81,7 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	file, resized, samePages := n.open, info != n.info, n.cached == version && version != 0
 	file.users++
 	n.info, n.cached = info, version
+	at, written := n.place(), len(n.writers) > 0
 	f.mu.Unlock()
 	if shared {
 		_ = handle.Close()
@@ -77,7 +90,12 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 		// Its event may never come, as on NFS. Without the pages this takes no lock that the caller holds.
 		f.kernel.InodeNotify(n.id, -1, 0)
 	}
-	file.decided.Do(func() { file.backing = f.passThrough(file.handle, info) })
+	file.decided.Do(func() {
+		// A hidden file is written through this same inode, which then cannot also be passed through.
+		if info.Size > passthroughSize && !written && (f.tree.IsReadOnly() || f.tree.IsStaged(context.Background(), at)) {
+			file.backing = f.passThrough(file.handle)
+		}
+	})
 	out.OpenFlags = fuse.FOPEN_NOFLUSH
 	switch {
 	case file.backing != 0:
@@ -89,21 +107,18 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 	return fuse.OK
 }
 
-// timestampTick is above the step in which Linux's file times move.
-const timestampTick = 20 * time.Millisecond
-
 // version changes with a file's bytes: a program can set the mtime back, but not
 // the ctime. It is 0 for a file so new that another write might not move its times.
 func (f *filesystem) version(info warehouse.Info) uint64 {
-	if time.Since(time.Unix(0, info.Ctime)).Abs() < timestampTick {
+	if info.IsRecent() {
 		return 0
 	}
 	return ((uint64(info.Ctime)*31+uint64(info.Mtime))*31+uint64(info.Size))*31 + f.pageDrops.Load()
 }
 
-func (f *filesystem) passThrough(handle tree.Handle, info warehouse.Info) int32 {
+func (f *filesystem) passThrough(handle tree.Handle) int32 {
 	file, onDisk := handle.(*warehouse.File)
-	if !onDisk || info.Size <= passthroughSize || !f.passthrough.Load() {
+	if !onDisk || !f.passthrough.Load() {
 		return 0
 	}
 	id, errno := f.kernel.RegisterBackingFd(&fuse.BackingMap{Fd: int32(file.Fd())})
@@ -115,6 +130,10 @@ func (f *filesystem) passThrough(handle tree.Handle, info warehouse.Info) int32 
 
 func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	f.mu.Lock()
+	if h := f.handles[in.Fh]; h != nil {
+		f.mu.Unlock()
+		return f.readWriting(h, in, buffer)
+	}
 	n := f.nodes.get(in.NodeId)
 	if n == nil || n.open == nil {
 		f.mu.Unlock()
@@ -134,11 +153,10 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fu
 	return fuse.ReadResultVector([][]byte{buffer[:count]}), fuse.OK
 }
 
-// Flush has nothing to do, and ENOSYS stops older kernels from asking again.
-func (f *filesystem) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
-
 func (f *filesystem) Release(_ <-chan struct{}, in *fuse.ReleaseIn) {
-	if n := f.node(in.NodeId); n != nil {
+	if in.Fh != 0 {
+		f.closeHandle(in.Fh)
+	} else if n := f.node(in.NodeId); n != nil {
 		f.release(n)
 	}
 }

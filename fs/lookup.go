@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/caller"
 )
 
 const (
@@ -21,39 +23,87 @@ const (
 )
 
 func (f *filesystem) Lookup(_ <-chan struct{}, header *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
-	c, ok := f.beginByID(header.NodeId)
-	if !ok {
-		return stale
+	for {
+		c, ok := f.beginByID(header.NodeId)
+		if !ok {
+			return stale
+		}
+		status, answered := c.answerLookup(header, name, out)
+		if c.end(); answered {
+			return status
+		}
 	}
-	defer c.end()
+}
+
+// answerLookup does not answer if a change through the mount overtook it.
+func (c *call) answerLookup(header *fuse.InHeader, name string, out *fuse.EntryOut) (_ fuse.Status, answered bool) {
+	f := c.fs
+	if err := c.permit(header, unix.X_OK); err != nil {
+		return f.refuse(c.node, name, err), true
+	}
+	drafts, draftChanges := 0, uint32(0)
+	c.locked(func() { drafts = len(c.dir.drafts[name]) })
+	var process caller.Process
+	if drafts > 0 {
+		f.awaitReleases(c.node, name)
+		process = caller.Of(callerContext(header, 0)).Process()
+	}
+	c.locked(func() { draftChanges = c.dir.draftChanges })
 	entry, err := c.lookup(name)
 	if !entry.Volatile {
 		f.counters.lookup.Add(1)
 	}
-	missing := errors.Is(err, tree.ErrNotFound)
-	if err != nil && (!missing || f.options.NoKernelCache) {
-		return f.refuse(c.node, name, err)
+	published := &entry
+	if errors.Is(err, tree.ErrNotFound) {
+		published = nil
+	} else if err != nil {
+		return f.refuse(c.node, name, err), true
 	}
-	if !c.record(func() {
-		if missing {
-			f.rememberMiss(c.node, name)
-			out.SetEntryTimeout(forever) // with no node id, this is a miss that the kernel keeps
+	status := fuse.OK
+	c.record(func() {
+		settled := c.dir.draftChanges == draftChanges
+		if child := c.dir.children[name]; !settled && drafts > 0 || child != nil && child.touched > c.began {
 			return
 		}
-		n := f.adopt(c.node, &entry)
-		f.fillEntry(out, n)
-		if n.volatile && n.lookups == 1 && n.info.Size > largeGenerated {
-			parent, name := c.node.id, n.name
-			time.AfterFunc(generatedLife, func() { f.kernel.EntryNotify(parent, name) })
+		answered = true
+		if draft := f.draftFor(c.node, name, header.Pid, process, published); draft != nil {
+			f.fillEntry(out, draft)
+		} else if published != nil {
+			c.tellEntry(published, out)
+		} else if entry.Volatile || !settled || !f.keepsNames() || len(c.dir.drafts[name]) > 0 {
+			status = fuse.ENOENT
+		} else {
+			f.rememberMiss(c.node, name)
+			out.SetEntryTimeout(forever) // with no node id, this is a miss that the kernel keeps
 		}
-	}) {
-		return stale
+	})
+	return status, answered
+}
+
+func (c *call) tellEntry(entry *tree.Entry, out *fuse.EntryOut) {
+	f, n := c.fs, c.dir.children[entry.Name]
+	if n != nil && n.changing > 0 {
+		n.lookups++
+	} else {
+		n = f.adopt(c.node, entry)
 	}
-	return fuse.OK
+	f.fillEntry(out, n)
+	if n.volatile && n.lookups == 1 && n.info.Size > largeGenerated {
+		parent, name := c.node.id, n.name
+		time.AfterFunc(generatedLife, func() { f.kernel.EntryNotify(parent, name) })
+	}
+}
+
+// permit checks another user's access to the directory on disk.
+func (c *call) permit(header *fuse.InHeader, access uint32) error {
+	if !c.fs.tree.IsShared() {
+		return nil
+	}
+	return c.fs.tree.Permit(callerContext(header, 0), tree.Place{Dir: c.tree}, access)
 }
 
 func (c *call) lookup(name string) (tree.Entry, error) {
-	view, err := c.dir.View(c.ctx)
+	view, err := c.tree.View(c.ctx)
 	if err != nil {
 		return tree.Entry{}, err
 	}
@@ -103,13 +153,13 @@ func (f *filesystem) refreshDir(n *node) fuse.Status {
 	c, ok := f.beginByID(n.id)
 	switch {
 	// The kernel asks before it reads a directory that is open, and that must get as far as the tripwire.
-	case !ok && n.depth() >= tableDepth && !f.options.NoKernelCache:
+	case !ok && f.isInTable(n) && !f.options.NoKernelCache:
 		return fuse.OK
 	case !ok:
 		return stale
 	}
 	defer c.end()
-	info, err := c.dir.Stat(c.ctx)
+	info, err := c.tree.Stat(c.ctx)
 	if err != nil {
 		return f.refuse(n, "", err)
 	}
@@ -122,6 +172,12 @@ func (f *filesystem) refreshDir(n *node) fuse.Status {
 		return stale
 	}
 	return fuse.OK
+}
+
+func (f *filesystem) isInTable(n *node) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return n.depth() >= tableDepth
 }
 
 // updateDir records a directory's own attributes. A table or namespace is known
@@ -143,22 +199,25 @@ func (f *filesystem) updateDir(n *node, info warehouse.Info) {
 
 func (f *filesystem) refreshFile(n *node) fuse.Status {
 	n.count(&f.counters.getattr)
-	if n.volatile || f.refreshFromHandle(n) {
+	if f.refreshFromWriter(n) || n.volatile || n.isDraft || f.refreshFromHandle(n) {
 		return fuse.OK
 	}
-	c, ok := f.beginByID(n.parent.id)
+	f.mu.Lock()
+	c, ok := f.begin(n.parent)
+	name := n.name
+	f.mu.Unlock()
 	if !ok {
 		return stale
 	}
 	defer c.end()
-	entry, err := c.lookup(n.name)
+	entry, err := c.lookup(name)
 	if err != nil && !errors.Is(err, tree.ErrNotFound) {
 		return f.refuse(n, "", err)
 	}
 	// ESTALE makes the kernel look the path up again.
 	status := stale
 	c.record(func() {
-		if err == nil && !n.detached && f.update(n, &entry) {
+		if !n.detached && c.isBehind(n) || err == nil && !n.detached && f.update(n, &entry) {
 			status = fuse.OK
 		}
 	})

@@ -17,12 +17,15 @@ import (
 // Subtype makes a mount's type "fuse.catfs".
 const Subtype = "catfs"
 
-const fuseDevice = "/dev/fuse"
+const (
+	fuseDevice = "/dev/fuse"
+	fuseConfig = "/etc/fuse.conf"
+)
 
 // ErrBusy means that a process still has a file or its working directory in the mount.
 var ErrBusy = errors.New("it is in use")
 
-// Mount serves a tree at an absolute path, and returns once the mount answers.
+// Mount serves a tree at an absolute path, and returns once the kernel has agreed to it.
 // The calling process must not use the mount: that can deadlock.
 func Mount(mountpoint string, t *tree.Tree, options Options) (*Server, error) {
 	if options.Logger == nil {
@@ -37,9 +40,8 @@ func Mount(mountpoint string, t *tree.Tree, options Options) (*Server, error) {
 		defer close(s.served)
 		kernel.Serve()
 	}()
-	if err := kernel.WaitMount(); err != nil {
-		return nil, errors.Join(fmt.Errorf("the mount at %s does not answer: %w", mountpoint, err), Unmount(mountpoint, true))
-	}
+	// go-fuse's WaitMount would open a file in the mount. Killed at that moment, the
+	// process would wait for its own answer for ever, and so would the mount's users.
 	return s, nil
 }
 
@@ -56,6 +58,9 @@ func (f *filesystem) attach() (*fuse.Server, error) {
 		}
 		options.DirectMountStrict = false
 	}
+	if options.AllowOther && os.Getuid() != 0 && !usersMayAllowOther() {
+		return nil, fmt.Errorf("--allow-other needs root, or the line user_allow_other in %s: add it there, or mount without that flag", fuseConfig)
+	}
 	if _, err := findFusermount(); err != nil {
 		return nil, err
 	}
@@ -69,19 +74,35 @@ func (f *filesystem) attach() (*fuse.Server, error) {
 
 func (f *filesystem) mountOptions() fuse.MountOptions {
 	// Without default_permissions, one user's cached listing would be served to another unchecked.
-	flags := []string{"ro", "default_permissions"}
+	flags, directFlags := []string{"default_permissions"}, uintptr(unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOATIME)
+	if f.tree.IsReadOnly() {
+		flags, directFlags = append(flags, "ro"), directFlags|unix.MS_RDONLY
+	}
 	if f.options.NoExec {
 		flags = append(flags, "noexec")
 	}
 	return fuse.MountOptions{
 		Name: Subtype, FsName: f.options.Source, Options: flags,
-		DirectMountFlags: unix.MS_NOSUID | unix.MS_NODEV | unix.MS_RDONLY,
-		MaxBackground:    64,
-		MaxWrite:         512 << 10, // bounds reads too; with a header, 1 MiB would not fit the pipe that splices them
-		MaxStackDepth:    2,         // so that passthrough reaches a warehouse on overlayfs, as in a container
-		DisableXAttrs:    true,
-		Logger:           slog.NewLogLogger(f.options.Logger.Handler(), slog.LevelError),
+		DirectMountFlags: directFlags, AllowOther: f.tree.IsShared(),
+		// Or O_TRUNC would come after the open, as a change to the published file.
+		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
+		MaxBackground:     64,
+		MaxWrite:          512 << 10, // bounds reads too; with a header, 1 MiB would not fit the pipe that splices them
+		MaxStackDepth:     2,         // so that passthrough reaches a warehouse on overlayfs, as in a container
+		DisableXAttrs:     true,
+		Logger:            slog.NewLogLogger(f.options.Logger.Handler(), slog.LevelError),
 	}
+}
+
+// usersMayAllowOther leaves a config that it cannot read to fusermount3, which can.
+func usersMayAllowOther() bool {
+	text, err := os.ReadFile(fuseConfig)
+	for line := range strings.Lines(string(text)) {
+		if setting, _, _ := strings.Cut(line, "#"); strings.TrimSpace(setting) == "user_allow_other" {
+			return true
+		}
+	}
+	return errors.Is(err, os.ErrPermission)
 }
 
 func findFusermount() (string, error) {

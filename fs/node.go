@@ -26,12 +26,18 @@ type node struct {
 
 	detached bool // its name no longer leads to it
 	volatile bool
+	isDraft  bool   // it is one writer's view of its name, and never its directory's child
+	removed  bool   // through this mount
+	moved    bool   // it has been renamed, and its identity at the new place is not known yet
+	changing uint16 // requests that are changing it
+	touched  uint64 // when the last of those ended
 
 	dir *directory
 
-	source tree.Source
-	open   *openFile
-	cached uint64 // the version of the file that the page cache may hold
+	source  tree.Source
+	open    *openFile
+	cached  uint64 // the version of the file that the page cache may hold
+	writers []*writing
 }
 
 // directory is what the kernel has been told about a directory.
@@ -54,6 +60,13 @@ type directory struct {
 	opening   []*pass           // whose views are being read
 	passEpoch uint64            // when the last of those began
 
+	moving int    // renames in progress, of it or of a directory above it
+	moves  uint32 // counts those
+
+	drafts       map[string][]*writing
+	draftChanges uint32
+	reopens      map[reopen]time.Time
+
 	dirty   bool // must be compared with the tree
 	notices []notice
 	pending *batch // for dirty and notices
@@ -73,29 +86,38 @@ func (n *node) is(e *tree.Entry) bool {
 // adopt records that the kernel is about to be told of an entry, and returns its node.
 func (f *filesystem) adopt(parent *node, e *tree.Entry) *node {
 	n := parent.dir.children[e.Name]
-	if n != nil && !f.update(n, e) {
-		n = nil
-	}
-	if n == nil {
-		n = &node{
-			ino: inodeNumber(parent, e), parent: parent, info: e.Info, volatile: e.Volatile, source: e.Source,
-			name: strings.Clone(e.Name), // or it would pin the listing
-		}
-		if e.Dir != nil {
-			n.dir = &directory{Dir: e.Dir}
-		}
-		if parent.dir.children == nil {
-			parent.dir.children = map[string]*node{}
-		}
-		parent.dir.children[n.name] = n
-		f.nodes.add(n)
+	if n == nil || !f.update(n, e) {
+		n = f.newNode(parent, e)
+		parent.dir.addChild(n)
 	}
 	n.lookups++
 	return n
 }
 
+func (f *filesystem) newNode(parent *node, e *tree.Entry) *node {
+	n := &node{
+		ino: inodeNumber(parent, e), parent: parent, info: e.Info, volatile: e.Volatile, source: e.Source,
+		name: strings.Clone(e.Name), // or it would pin the listing
+	}
+	if e.Dir != nil {
+		n.dir = &directory{Dir: e.Dir}
+	}
+	f.nodes.add(n)
+	return n
+}
+
+func (d *directory) addChild(n *node) {
+	if d.children == nil {
+		d.children = map[string]*node{}
+	}
+	d.children[n.name] = n
+}
+
 // update brings n up to date with its entry. If that is now another object, it detaches n and returns false.
 func (f *filesystem) update(n *node, e *tree.Entry) bool {
+	if n.moved && e.Dir != nil {
+		n.info.Ino, n.dir.Dir, n.moved = e.Info.Ino, e.Dir, false
+	}
 	if !n.is(e) {
 		f.detach(n)
 		return false
@@ -103,7 +125,7 @@ func (f *filesystem) update(n *node, e *tree.Entry) bool {
 	if n.dir == nil {
 		n.source = e.Source
 	}
-	if n.dir == nil && !n.volatile && n.info != e.Info {
+	if n.dir == nil && !n.volatile && n.info != e.Info && len(n.writers) == 0 {
 		n.info = e.Info
 		f.notify(n.parent, notice{node: n})
 	}
@@ -166,7 +188,7 @@ func (f *filesystem) Forget(id, lookups uint64) {
 	}
 }
 
-// path returns where n is, for messages. What it reads never changes.
+// path returns where n is, for messages. f.mu is held.
 func (f *filesystem) path(n *node) string {
 	if n.parent == nil {
 		return f.mountpoint

@@ -85,7 +85,7 @@ func (c *call) passAt(offset uint64) (*pass, error) {
 		p.epoch, c.dir.passEpoch, c.dir.opening = c.dir.epoch, c.dir.epoch, append(c.dir.opening, p)
 		c.dir.dropPass()
 	})
-	view, err := c.dir.View(c.ctx)
+	view, err := c.tree.View(c.ctx)
 	var found summary
 	if err == nil {
 		found = summarize(c.ctx, c.node, view)
@@ -106,7 +106,7 @@ func (c *call) passAt(offset uint64) (*pass, error) {
 }
 
 func (c *call) stillSameDir() bool {
-	info, err := c.dir.Stat(c.ctx)
+	info, err := c.tree.Stat(c.ctx)
 	return err != nil || c.locked(func() { c.fs.updateDir(c.node, info) })
 }
 

@@ -3,6 +3,7 @@ package fs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -21,10 +22,17 @@ const (
 
 // OpenDir declines, where the kernel allows: then it caches listings, and opens
 // directories without a round trip, which is most of the time of a warm walk.
-func (f *filesystem) OpenDir(_ <-chan struct{}, _ *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+// A shared mount cannot, as this is its one chance to check who reads a cached listing.
+func (f *filesystem) OpenDir(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if c, ok := f.beginByID(in.NodeId); ok {
+		defer c.end()
+		if err := c.permit(&in.InHeader, unix.R_OK); errors.Is(err, unix.EACCES) {
+			return f.refuse(c.node, "", err)
+		}
+	}
 	switch {
 	case f.options.NoKernelCache:
-	case f.kernel.KernelSettings().Flags64()&fuse.CAP_NO_OPENDIR_SUPPORT != 0:
+	case f.kernel.KernelSettings().Flags64()&fuse.CAP_NO_OPENDIR_SUPPORT != 0 && !f.tree.IsShared():
 		return fuse.ENOSYS
 	default:
 		out.OpenFlags = fuse.FOPEN_CACHE_DIR | fuse.FOPEN_KEEP_CACHE
@@ -41,12 +49,18 @@ func (f *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.D
 	if in.Offset == dotDotOffset {
 		return fuse.OK
 	}
+	if in.Offset == 0 {
+		f.awaitReleases(n, "")
+	}
 	status := f.readPage(n, in.Offset, out)
 	if status != stale || followsTripwire(in.Offset) {
 		return status
 	}
 	// The directory went while it was open, and some readers would take the error for its end.
-	e, inTable := tree.Tripwire(context.Background(), n.dir.Dir)
+	f.mu.Lock()
+	dir := n.dir.Dir
+	f.mu.Unlock()
+	e, inTable := tree.Tripwire(context.Background(), dir)
 	if !inTable {
 		return stale
 	}
@@ -95,11 +109,15 @@ func (f *filesystem) readPage(n *node, offset uint64, out *fuse.DirEntryList) fu
 		}
 		page = append(page, listedEntry{e, slot})
 	}
-	if !c.record(func() { c.tellPage(page, p, ended) }) {
+	var parentIno uint64
+	if !c.record(func() {
+		c.tellPage(page, p, ended)
+		parentIno = cmp.Or(n.parent, n).ino
+	}) {
 		return stale
 	}
 	if ended && !p.omitsDotDot {
-		out.AddDirLookupEntry(fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: cmp.Or(n.parent, n).ino, Off: dotDotOffset})
+		out.AddDirLookupEntry(fuse.DirEntry{Name: "..", Mode: unix.S_IFDIR, Ino: parentIno, Off: dotDotOffset})
 	}
 	return fuse.OK
 }
@@ -113,7 +131,7 @@ func (c *call) tellPage(page []listedEntry, p *pass, ended bool) {
 	for i := range page {
 		// With no node id the kernel lists the name, and looks it up when it needs more.
 		e := &page[i]
-		if _, changed := p.missed[e.Name]; !changed && (e.Dir != nil || e.Source != nil) {
+		if _, changed := p.missed[e.Name]; !changed && (e.Dir != nil || e.Source != nil) && len(c.dir.drafts[e.Name]) == 0 {
 			c.fs.fillEntry(e.out, c.fs.adopt(c.node, &e.Entry))
 		}
 	}

@@ -58,6 +58,7 @@ func (f *filesystem) runWorker(n *node) {
 // told is a copy of what the kernel holds of one directory.
 type told struct {
 	children        []*node
+	names           []string // theirs
 	misses          []string
 	listed, statted bool
 }
@@ -77,6 +78,9 @@ func (f *filesystem) reconcile(n *node) {
 	f.rereaders <- struct{}{}
 	defer func() { <-f.rereaders }()
 	f.mu.Lock()
+	for n.dir.moving > 0 {
+		f.moved.Wait()
+	}
 	// A fresh interest sheds what is no longer read. A request in progress still adds to the old one.
 	if old := n.dir.interest; n.dir.calls == 0 && !n.detached && old != nil {
 		defer old.Close()
@@ -87,30 +91,34 @@ func (f *filesystem) reconcile(n *node) {
 		children: slices.Collect(maps.Values(n.dir.children)), misses: slices.Collect(maps.Keys(n.dir.misses)),
 		listed: n.dir.listed != 0, statted: n.dir.statted,
 	}
+	held.children = slices.DeleteFunc(held.children, func(child *node) bool { return child.volatile })
+	held.names = make([]string, len(held.children))
+	for i, child := range held.children {
+		held.names[i] = child.name
+	}
 	f.mu.Unlock()
 	if !ok {
 		return
 	}
 	defer c.end()
-	held.children = slices.DeleteFunc(held.children, func(child *node) bool { return child.volatile })
 	now := c.reread(held)
-	c.locked(func() { f.applyChanges(n, held, now) })
+	c.locked(func() { c.applyChanges(held, now) })
 }
 
 func (c *call) reread(held told) current {
 	now := current{children: make([]tree.Entry, len(held.children)), appeared: held.misses, listed: unlistable}
 	if held.statted {
-		now.info, now.statErr = c.dir.Stat(c.ctx)
+		now.info, now.statErr = c.tree.Stat(c.ctx)
 	}
 	if len(held.children) == 0 && len(held.misses) == 0 && !held.listed {
 		return now
 	}
-	view, err := c.dir.View(c.ctx)
+	view, err := c.tree.View(c.ctx)
 	if err != nil {
 		return now // the kernel keeps nothing, and the next request gets the error
 	}
-	for i, child := range held.children {
-		now.children[i], _ = view.Lookup(c.ctx, child.name)
+	for i, name := range held.names {
+		now.children[i], _ = view.Lookup(c.ctx, name)
 	}
 	now.appeared = slices.DeleteFunc(held.misses, func(name string) bool {
 		_, err := view.Lookup(c.ctx, name)
@@ -122,7 +130,8 @@ func (c *call) reread(held told) current {
 	return now
 }
 
-func (f *filesystem) applyChanges(n *node, held told, now current) {
+func (c *call) applyChanges(held told, now current) {
+	f, n := c.fs, c.node
 	if held.statted && now.statErr == nil {
 		f.updateDir(n, now.info)
 	} else if held.statted {
@@ -134,7 +143,7 @@ func (f *filesystem) applyChanges(n *node, held told, now current) {
 	}
 	for i, child := range held.children {
 		switch e := &now.children[i]; {
-		case child.detached:
+		case child.detached, c.isBehind(child): // the end of that change asks for another comparison
 		case e.Name == "":
 			f.detach(child)
 		default:
@@ -142,8 +151,10 @@ func (f *filesystem) applyChanges(n *node, held told, now current) {
 		}
 	}
 	for _, name := range now.appeared {
-		delete(n.dir.misses, name)
-		f.notify(n, notice{name: name})
+		if _, kept := n.dir.misses[name]; kept {
+			delete(n.dir.misses, name)
+			f.notify(n, notice{name: name})
+		}
 	}
 	if held.listed && now.listed == unlistable {
 		n.dir.dropPass()

@@ -49,7 +49,15 @@ type filesystem struct {
 	mu    sync.Mutex // guards what follows, and every node; never held across I/O
 	nodes nodeTable
 	work  barrier
+	// handles holds the opens for writing. An open for reading has the handle 0.
+	handles map[uint64]*handle
+	// clock orders changes among calls, and numbers handles.
+	clock uint64
+	// moved is signalled when a directory has been renamed.
+	moved sync.Cond
 }
+
+const rootID = fuse.FUSE_ROOT_ID
 
 // counters leave out generated files. Otherwise reading status.json would
 // change it, and cp refuses a file that is replaced while it is being copied.
@@ -67,9 +75,10 @@ func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem
 	f := &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		tree:          t, options: options, mountpoint: mountpoint,
-		rereaders: make(chan struct{}, maxRereaders),
+		rereaders: make(chan struct{}, maxRereaders), handles: map[uint64]*handle{},
 	}
-	f.nodes.add(&node{ino: fuse.FUSE_ROOT_ID, lookups: 1, dir: &directory{Dir: t.Root()}})
+	f.moved.L = &f.mu
+	f.nodes.add(&node{ino: rootID, lookups: 1, dir: &directory{Dir: t.Root()}})
 	return f
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/partition"
 	"github.com/catfs/catfs/indexer/internal/schema"
 	"github.com/catfs/catfs/warehouse"
@@ -15,7 +16,7 @@ import (
 
 // Check compares the cache with the disk, opens every data file, and returns
 // all that is wrong at or below the directory. progress may be nil.
-func (d *Dir) Check(ctx context.Context, progress Progress) ([]Finding, *Snapshot, error) {
+func (d *Dir) Check(ctx context.Context, declared catalog.Table, progress Progress) ([]Finding, *Snapshot, error) {
 	s, err := d.Walk(ctx, progress)
 	if err != nil {
 		return nil, nil, err
@@ -27,7 +28,7 @@ func (d *Dir) Check(ctx context.Context, progress Progress) ([]Finding, *Snapsho
 	if err != nil {
 		return nil, nil, err
 	}
-	description := s.Describe()
+	description := s.Describe(declared)
 	findings = append(findings, description.Findings...)
 	findings = append(findings, misreads(partition.Misreads(s.leaves))...)
 	for f := range s.DataFiles() {
@@ -51,6 +52,9 @@ func (s *Snapshot) repairStale(ctx context.Context) ([]Finding, error) {
 	var findings []Finding
 	for _, content := range s.dirs {
 		x, dir := content.dir.index, content.dir
+		if content.registered != nil || content.missing {
+			continue // its listing is the catalog's
+		}
 		onDisk, err := x.local.List(ctx, dir.path)
 		if err == nil && sameEntries(onDisk, content.listing) {
 			continue
@@ -70,6 +74,8 @@ func (s *Snapshot) repairStale(ctx context.Context) ([]Finding, error) {
 func sameEntries(a, b *warehouse.Listing) bool {
 	return a == b || slices.EqualFunc(slices.Collect(a.All()), slices.Collect(b.All()), func(x, y warehouse.Entry) bool {
 		// A subdirectory's times are not kept up to date in its parent's listing, nor shown from it.
+		// Nor is a file's ctime, which a new hard link moves with no event here.
+		x.Ctime = y.Ctime
 		return x.Name == y.Name && x.Ino == y.Ino && (x.IsDir() && y.IsDir() || x.Info == y.Info)
 	})
 }

@@ -15,6 +15,10 @@ type Content struct {
 	dir     *Dir
 	listing *warehouse.Listing
 
+	registered map[string]bool // the names that lead to a catalog's partitions; nil unless it tracks them here
+	missing    bool            // the catalog has the directory, and the disk does not
+	manifest   manifest        // nil outside a tag
+
 	log                  *sink.Log // nil outside a streaming sink
 	sinkRoot, insideSink string
 }
@@ -61,6 +65,12 @@ func (c *Content) exclude(e warehouse.Entry) *exclusion {
 		return sinkLog
 	case c.log != nil && hidden == nil && !c.log.Has(c.insideSink, e.Name):
 		return uncommitted
+	case c.registered != nil && hidden == nil && !c.registered[e.Name]:
+		return c.excludeUnregistered(e)
+	case c.manifest != nil:
+		if _, frozen := c.manifest[e.Name]; !frozen {
+			return notFrozen
+		}
 	}
 	if unusable := c.unusable(e); unusable != nil {
 		if hidden != nil {
@@ -116,7 +126,7 @@ func (c *Content) Complete(ctx context.Context) (*Content, error) {
 		}
 	}
 	if c.log == nil {
-		return c, nil
+		return c, c.requireAllFrozen()
 	}
 	for _, name := range c.log.Names(c.insideSink) {
 		e, found := c.listing.Lookup(name)
@@ -156,7 +166,10 @@ func (c *Content) Subdir(e warehouse.Entry) *Dir {
 		index: c.dir.index, parent: c.dir, ino: e.Ino, linked: e.Link != nil, cursor: warehouse.Cursor(e.Name),
 		path:   c.listing.PathOf(e),
 		inside: strings.Clone(warehouse.Join(c.dir.inside, e.Name)), // or it would pin the listing
-		hidden: c.dir.hidden || hiddenName(e.Name) != nil,
+		hidden: c.dir.hidden || hiddenName(e.Name) != nil, frozen: c.dir.frozen,
+	}
+	if c.registered != nil && !d.hidden {
+		d.tracked, d.level = true, c.dir.level.below(e.Name)
 	}
 	if c.log != nil && !d.hidden {
 		d.sinkRoot, d.insideSink = c.sinkRoot, strings.Clone(warehouse.Join(c.insideSink, e.Name))

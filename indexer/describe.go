@@ -1,6 +1,8 @@
 package indexer
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/partition"
 	"github.com/catfs/catfs/indexer/internal/schema"
+	"github.com/catfs/catfs/warehouse"
 )
 
 // Finding is something wrong with a table, or with how it may be read.
@@ -41,10 +44,17 @@ type Description struct {
 	inferred schema.Table
 }
 
-// Describe reads a few of the files to find the table's format and columns.
-func (s *Snapshot) Describe() Description {
-	inferred := schema.Infer(s.schemaFiles())
-	d := Description{Format: inferred.Format, Options: inferred.Options, Findings: s.layoutFindings(), inferred: inferred}
+// Describe reads a few of the files to find the table's format and columns, and says where they contradict what is declared.
+func (s *Snapshot) Describe(declared catalog.Table) Description {
+	files := s.schemaFiles()
+	inferred := schema.Infer(files)
+	d := Description{Format: inferred.Format, Options: inferred.Options, inferred: withDeclared(inferred, declared)}
+	d.Findings = append(s.layoutFindings(), s.Contradictions(declared.PartitionColumns)...)
+	if len(files) > 0 && (declared.Format != "" || len(declared.Columns) > 0) {
+		if err := d.inferred.Check(files[0]); errors.Is(err, schema.ErrOtherColumns) {
+			d.Findings = append(d.Findings, Finding{Path: files[0].Name, Kind: "columns", Message: err.Error()})
+		}
+	}
 	for _, warning := range inferred.Warnings {
 		d.Findings = append(d.Findings, Finding{Kind: "columns", Message: warning})
 	}
@@ -59,18 +69,56 @@ func (s *Snapshot) Describe() Description {
 	return d
 }
 
+// withDeclared returns what a file has to be like to fit the table.
+func withDeclared(inferred schema.Table, declared catalog.Table) schema.Table {
+	inferred.Format = cmp.Or(declared.Format, inferred.Format)
+	if len(declared.Columns) > 0 && inferred.Format != "csv" { // a declared CSV file may have any header, or none
+		inferred.Columns = slices.Clone(declared.Columns)
+		for i, column := range inferred.Columns {
+			inferred.Columns[i].Type = catalog.StoredType(column.Type)
+		}
+	}
+	return inferred
+}
+
+// Contradictions returns the first directory with files that does not fit some partition columns, if there are any of those.
+func (s *Snapshot) Contradictions(columns []catalog.Column) []Finding {
+	if len(columns) == 0 {
+		return nil
+	}
+	for _, leaf := range s.leaves {
+		spec, err := ParsePartition(leaf.Path, columns)
+		if leaf.Path == "" || err == nil && len(spec) < len(columns) {
+			err = fmt.Errorf("there are files above the partitions, and the table is partitioned by %s: move them into one", catalog.ColumnNames(columns))
+		}
+		if err != nil {
+			return []Finding{{Path: leaf.Path, Kind: "layout", Message: err.Error(), Severe: true}}
+		}
+	}
+	return nil
+}
+
 func (s *Snapshot) schemaFiles() []schema.File {
 	files := make([]schema.File, 0, s.Files)
 	for f := range s.DataFiles() {
-		files = append(files, schema.File{Name: f.Path(), Size: f.Size, Open: func() (schema.Reader, error) {
-			file, _, err := f.content.dir.index.local.Open(f.content.listing.PathOf(f.Entry))
-			if err != nil {
-				return nil, err
-			}
-			return file, nil
-		}})
+		file := f.content.dir.index.schemaFile(f.Path(), f.content.listing.PathOf(f.Entry), f.Size)
+		if dir := f.content.dir; dir.frozen {
+			file.Open = func() (schema.Reader, error) { return asReader(dir.Open(f.Name, f.Info)) }
+		}
+		files = append(files, file)
 	}
 	return files
+}
+
+func (x *Index) schemaFile(name, path string, size int64) schema.File {
+	return schema.File{Name: name, Size: size, Open: func() (schema.Reader, error) { return asReader(x.local.Open(path)) }}
+}
+
+func asReader(file *warehouse.File, _ warehouse.Info, err error) (schema.Reader, error) {
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 func (s *Snapshot) layoutFindings() []Finding {
@@ -88,15 +136,16 @@ func (s *Snapshot) layoutFindings() []Finding {
 		findings = misreads(partition.Undeclarable(s.leaves))
 	}
 	for f, excluded := range s.exclusions {
-		switch {
-		case excluded.surprising:
+		if excluded.surprising {
 			findings = append(findings, Finding{Path: f.Path(), Kind: "skipped", Message: "not listed, because " + excluded.reason})
-		case f.IsDir() && isJobScratch(f.Name):
-			findings = append(findings, Finding{Path: f.Path(), Kind: "writing",
-				Message: "a job is writing here, or was killed, so the table may be incomplete: wait for the job, or remove this directory"})
 		}
 	}
+	findings = append(findings, s.JobsAtWork()...)
 	for _, content := range s.dirs {
+		if content.missing && content.registered == nil {
+			findings = append(findings, Finding{Path: content.dir.inside, Kind: "missing",
+				Message: "the partition's directory " + content.dir.path + " is missing, so it is empty: bring that back, or run `catfs repair`"})
+		}
 		if content.log != nil && content.insideSink == "" && content.log.MovedFrom != "" {
 			findings = append(findings, Finding{Path: content.dir.inside, Kind: "moved",
 				Message: "the streaming log names files under " + content.log.MovedFrom + ", and the files of those names here are listed"})
@@ -104,6 +153,17 @@ func (s *Snapshot) layoutFindings() []Finding {
 	}
 	if s.unsteady {
 		findings = append(findings, Finding{Kind: "writing", Message: "the table kept changing while it was listed, so its directories were read at different moments"})
+	}
+	return findings
+}
+
+// JobsAtWork returns a finding for each job's scratch directory.
+func (s *Snapshot) JobsAtWork() (findings []Finding) {
+	for f := range s.exclusions {
+		if f.IsDir() && isJobScratch(f.Name) {
+			findings = append(findings, Finding{Path: f.Path(), Kind: "writing",
+				Message: "a job is writing here, or was killed, so the table may be incomplete: wait for the job, or remove this directory"})
+		}
 	}
 	return findings
 }

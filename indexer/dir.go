@@ -13,6 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/dircache"
 	"github.com/catfs/catfs/indexer/internal/foreign"
 	"github.com/catfs/catfs/indexer/internal/sink"
@@ -28,6 +29,10 @@ type Dir struct {
 	ino    uint64
 	linked bool // its name is a symlink
 	hidden bool // it, or a directory above it, has a hidden name
+
+	level   *level // set above a catalog's partitions
+	tracked bool   // it is or leads to one of those, so it is empty if it is missing
+	frozen  bool   // it is in a tag
 
 	sinkRoot   string // the streaming sink that it lies in, if any
 	insideSink string
@@ -59,6 +64,12 @@ func (d *Dir) Path() string { return d.path }
 
 // ID differs between two Dirs of one name unless they list the same thing in the same way.
 func (d *Dir) ID() uint64 {
+	if d.level != nil {
+		return xxhash.Sum64String(d.path + "\x00" + catalog.ColumnNames(d.level.columns))
+	}
+	if d.tracked {
+		return xxhash.Sum64String(d.path)
+	}
 	return xxhash.Sum64String(d.path + "\x00" + d.sinkRoot + "\x00" + strconv.FormatUint(d.ino, 36))
 }
 
@@ -68,6 +79,11 @@ func (d *Dir) Stat(ctx context.Context) (warehouse.Info, error) {
 	if err == nil && !info.IsDir() {
 		err = unix.ENOTDIR
 	}
+	if d.tracked && warehouse.IsMissing(err) {
+		info, err = d.parent.Stat(ctx)
+		info.Ino = 0
+		return info, err
+	}
 	// If the kernel refused to open it, DuckDB would pass it over. Listing it fails for all alike.
 	const listable = 0o555
 	if err == nil && info.Mode&listable != listable && unix.Faccessat(unix.AT_FDCWD, d.path, unix.R_OK|unix.X_OK, unix.AT_EACCESS) != nil {
@@ -76,8 +92,8 @@ func (d *Dir) Stat(ctx context.Context) (warehouse.Info, error) {
 	return info, d.changedIfMissing(err)
 }
 
-func (d *Dir) list(ctx context.Context) (*warehouse.Listing, error) {
-	listing, err := d.index.cache.List(ctx, d.path)
+func (d *Dir) list(ctx context.Context, store warehouse.Store) (*warehouse.Listing, error) {
+	listing, err := store.List(ctx, d.path)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("%w: let the user who runs catfs read it", err)
 	}
@@ -103,25 +119,36 @@ func (d *Dir) changedIfMissing(err error) error {
 }
 
 // Read returns what is in the directory now.
-func (d *Dir) Read(ctx context.Context) (*Content, error) {
-	listing, err := d.list(ctx)
-	if err != nil {
+func (d *Dir) Read(ctx context.Context) (*Content, error) { return d.read(ctx, d.index.cache) }
+
+func (d *Dir) read(ctx context.Context, store warehouse.Store) (*Content, error) {
+	listing, err := d.list(ctx, store)
+	missing := d.tracked && errors.Is(err, ErrChanged)
+	if missing {
+		listing = warehouse.Compose(d.path, nil)
+	} else if err != nil {
 		return nil, err
 	}
-	c := &Content{dir: d, listing: listing, sinkRoot: d.sinkRoot, insideSink: d.insideSink}
+	c := &Content{dir: d, listing: listing, missing: missing, sinkRoot: d.sinkRoot, insideSink: d.insideSink}
+	if d.frozen {
+		c.manifest, err = d.readManifest(listing)
+		return c, err
+	}
 	if d.hidden {
 		return c, nil
 	}
 	if err := d.index.requirePlain(ctx, listing, "read that location with an engine that knows the format"); err != nil {
 		return nil, err
 	}
-	if d.linked {
+	if d.linked && !missing {
 		if err := d.index.requireNoTableAt(ctx, filepath.Dir(d.path), "link to the whole table, not to "+d.path); err != nil {
 			return nil, err
 		}
 	}
 	if foreign.HasLog(listing, sink.LogDir) {
 		c.sinkRoot, c.insideSink = d.path, ""
+	} else if d.level != nil {
+		return c, c.register(ctx)
 	}
 	if c.sinkRoot != "" {
 		if c.log, err = d.index.readSinkLog(ctx, c.sinkRoot); err != nil {
@@ -136,7 +163,7 @@ func (x *Index) readSinkLog(ctx context.Context, root string) (*sink.Log, error)
 	if err != nil {
 		return nil, fmt.Errorf("the streaming log cannot be read: %w", err)
 	}
-	batches, err := logDir.list(ctx)
+	batches, err := logDir.list(ctx, x.cache)
 	if err != nil {
 		return nil, err
 	}

@@ -67,6 +67,15 @@ func (x *Index) Settle(ctx context.Context) error { return x.cache.Settle(ctx) }
 // Sync is Settle, and also looks again at every polled directory.
 func (x *Index) Sync(ctx context.Context) error { return x.cache.Sync(ctx) }
 
+// Changed tells the cache of a change that catfs has made, so that it shows without waiting for the event.
+func (x *Index) Changed(paths ...string) { x.cache.Changed(paths...) }
+
+// Touched tells the cache that catfs has changed a directory's attributes.
+func (x *Index) Touched(path string) { x.cache.Touched(path) }
+
+// Local returns the disk, with no cache.
+func (x *Index) Local() *warehouse.Local { return x.local }
+
 // Stats returns the cache's counters.
 func (x *Index) Stats() Stats { return x.cache.Stats() }
 

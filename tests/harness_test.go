@@ -121,11 +121,16 @@ func decode[T any](t *testing.T, text string) (value T) {
 // mount mounts in the foreground with the given config keys.
 func (l *lake) mount(conf ...string) *lake {
 	l.Helper()
-	args := []string{"mount", "-f", l.warehouse, l.point}
+	var flags []string
 	for _, setting := range conf {
-		args = append(args, "--conf", setting)
+		flags = append(flags, "--conf", setting)
 	}
-	return l.serve(l.command(args...))
+	return l.mountWith(flags...)
+}
+
+func (l *lake) mountWith(flags ...string) *lake {
+	l.Helper()
+	return l.serve(l.command(append([]string{"mount", "-f", l.warehouse, l.point}, flags...)...))
 }
 
 // serve runs a daemon until the test ends, and fails the test unless it then exits cleanly.
@@ -167,7 +172,7 @@ func startBoundByPermissions(command *exec.Cmd) error {
 func (l *lake) openFiles(pid int) (count int) {
 	links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	for _, link := range links {
-		if target, _ := os.Readlink(link); strings.HasPrefix(target, l.warehouse) {
+		if target, _ := os.Readlink(link); strings.HasPrefix(target, l.warehouse) && filepath.Base(target) != "notes" { // the staging lock
 			count++
 		}
 	}
@@ -214,6 +219,13 @@ func (l *lake) read(path string) string {
 	content, err := os.ReadFile(path)
 	must(l.T, err)
 	return string(content)
+}
+
+func (l *lake) stat(path string) os.FileInfo {
+	l.Helper()
+	info, err := os.Stat(path)
+	must(l.T, err)
+	return info
 }
 
 // find returns the files below a directory, relative to it and sorted.

@@ -211,6 +211,7 @@ func TestASecondReadComesFromThePageCache(t *testing.T) {
 	l := newLake(t).add("t/f").mount()
 	time.Sleep(50 * time.Millisecond) // a file that was only just written is not trusted
 	l.read(l.table("t/f"))
+	l.stat(l.table("t/f")) // in a writable mount, a read that reaches the daemon makes the kernel ask for the access time once
 	if made := l.requestsFor(func() { l.read(l.table("t/f")) }); made["open"] != 1 || len(made) > 1 {
 		t.Errorf("it made %v", made)
 	}
@@ -237,7 +238,7 @@ func TestStatfsDescribesTheWarehousesDisk(t *testing.T) {
 	var mount, disk unix.Statfs_t
 	must(t, unix.Statfs(l.point, &mount))
 	must(t, unix.Statfs(l.warehouse, &disk))
-	if mount.Blocks != disk.Blocks || mount.Bsize != disk.Bsize || mount.Flags&unix.ST_RDONLY == 0 {
+	if mount.Blocks != disk.Blocks || mount.Bsize != disk.Bsize || mount.Flags&unix.ST_RDONLY != 0 {
 		t.Errorf("got %+v for %+v", mount, disk)
 	}
 }

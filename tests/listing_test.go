@@ -161,8 +161,11 @@ func TestOneDirectoryAtTwoPathsIsTwoInodes(t *testing.T) {
 	l.wantFiles("alias", "p=1/f", "p=1/g")
 }
 
-func TestNothingCanBeWritten(t *testing.T) {
-	l := newLake(t).add("t/f").mount()
+func TestAReadOnlyMountWritesNothing(t *testing.T) {
+	l := newLake(t).add("t/f").mountWith("--read-only")
+	for _, args := range [][]string{{"create", "u"}, {"alter", "t", "--property", "k=v"}, {"drop", "t"}, {"repair", "t"}, {"restore", "t"}, {"trash", "empty"}} {
+		l.fails(1, "without --read-only", args...)
+	}
 	for i, err := range []error{
 		os.WriteFile(l.table("t/f"), nil, 0o644), os.WriteFile(l.table("t/g"), nil, 0o644), os.Remove(l.table("t/f")),
 		os.Mkdir(l.table("u"), 0o755), os.Rename(l.table("t"), l.table("u")), os.Chmod(l.table("t/f"), 0),
@@ -175,4 +178,5 @@ func TestNothingCanBeWritten(t *testing.T) {
 	if files, err := find(l.warehouse); err != nil || !slices.Equal(files, []string{"t/f"}) {
 		t.Errorf("the warehouse holds %q, %v", files, err)
 	}
+	l.wantNames(l.warehouse, "t")
 }

@@ -110,7 +110,7 @@ func TestMountRefusals(t *testing.T) {
 	l.fails(1, "bad.toml:3: cache.max_sise: unknown key; the nearest known one is cache.max_size", "mount", "--config", "bad.toml", "wh", l.point)
 	l.fails(2, "KEY=VALUE", "mount", "--conf", "nonsense", "wh", l.point)
 	l.fails(2, "plain", "mount", "--layout", "flat", "wh", l.point)
-	l.fails(2, "-o rw is not supported", "mount", "-o", "rw", "wh", l.point)
+	l.fails(2, "-o suid is not supported", "mount", "-o", "suid", "wh", l.point)
 	l.wantNames(l.dir, "bad.toml", "full", "link", "wh")
 	l.wantNames(l.warehouse, "t")
 }
@@ -137,9 +137,9 @@ func TestMountingThroughFusermount(t *testing.T) {
 	l.warehouse = l.dir + `/a,b c\d`
 	l.add("t/f").mount("mount.direct=false").wantFiles("t", "f")
 	l.add("t/g").wantFiles("t", "f", "g")
-	if err := os.Remove(l.table("t/f")); err == nil {
-		t.Error("the mount is writable")
-	}
+	must(t, os.Remove(l.table("t/f")))
+	l.ok("restore", "t")
+	l.wantFiles("t", "f", "g")
 }
 
 func TestHintsAtMountTime(t *testing.T) {

@@ -3,42 +3,21 @@ package warehouse
 import (
 	"errors"
 	"io"
-	"io/fs"
 
 	"golang.org/x/sys/unix"
 )
 
-// File is a regular file, open for reading. It is a bare descriptor because
+// File is an open file. It is a bare descriptor because
 // os.File costs two more system calls on every open.
 type File struct {
 	fd int
 }
 
-// Open opens a file whose path came from Resolve or from a Listing.
-func (s *Local) Open(path string) (*File, Info, error) {
-	// O_NONBLOCK: the file may have become a FIFO since it was listed.
-	fd, info, err := openReal(path, unix.O_NONBLOCK)
-	if err == nil && !info.IsRegular() {
-		_ = unix.Close(fd)
-		err = unix.ENOENT
-	}
-	if err != nil {
-		return nil, Info{}, &fs.PathError{Op: "open", Path: path, Err: err}
-	}
-	return &File{fd}, info, nil
-}
+// Open opens for reading a file whose path came from Resolve or from a Listing.
+func (s *Local) Open(path string) (*File, Info, error) { return OpenFile(path, unix.O_RDONLY) }
 
-// openReal opens a path that held no symlink when it was checked against the
-// roots, and fails with ELOOP if one has been slipped in since.
 func openReal(path string, flags int) (int, Info, error) {
-	flags |= unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NOFOLLOW
-	fd, err := retryInterrupted(func() (int, error) {
-		return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
-	})
-	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
-		// Before Linux 5.6, and under some seccomp profiles, only the last name is guarded.
-		fd, err = retryInterrupted(func() (int, error) { return unix.Open(path, flags, 0) })
-	}
+	fd, err := openNoSymlinks(path, flags)
 	if err != nil {
 		return -1, Info{}, err
 	}
@@ -48,6 +27,20 @@ func openReal(path string, flags int) (int, Info, error) {
 		return -1, Info{}, err
 	}
 	return fd, info, nil
+}
+
+// openNoSymlinks opens a path that held no symlink when it was checked against the
+// roots, and fails with ELOOP if one has been slipped in since.
+func openNoSymlinks(path string, flags int) (int, error) {
+	flags |= unix.O_CLOEXEC
+	fd, err := retryInterrupted(func() (int, error) {
+		return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
+	})
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		// Before Linux 5.6, and under some seccomp profiles, only the last name is guarded.
+		return retryInterrupted(func() (int, error) { return unix.Open(path, flags|unix.O_NOFOLLOW, 0) })
+	}
+	return fd, err
 }
 
 // Fd returns the descriptor, which is valid until Close.

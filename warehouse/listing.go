@@ -105,6 +105,9 @@ func (l *Listing) with(updates []Entry) *Listing {
 // Dir returns the directory's path.
 func (l *Listing) Dir() string { return l.dir }
 
+// IsEmpty reports whether there are no entries.
+func (l *Listing) IsEmpty() bool { return len(l.records) == 0 }
+
 // PathOf returns the path of an entry, or of its target if it is a symlink.
 func (l *Listing) PathOf(e Entry) string {
 	if e.Link != nil {
@@ -174,11 +177,7 @@ func (l *Listing) search(name string) int {
 }
 
 func (l *Listing) name(i int) string {
-	var start uint32
-	if i > 0 {
-		start = l.records[i-1].nameEnd
-	}
-	return l.names[start:l.records[i].nameEnd]
+	return l.names[l.nameStart(i):l.records[i].nameEnd]
 }
 
 func (l *Listing) entry(i int) Entry {

@@ -29,7 +29,7 @@ func (s *Local) List(_ context.Context, dir string) (*Listing, error) {
 
 // Relist is List, but takes from previous, if there is one, what it says of
 // the entries that are not in changed. It follows symlinks as Follow does.
-func (s *Local) Relist(dir string, previous *Listing, changed map[string]struct{}, visit func(path string)) (*Listing, error) {
+func (s *Local) Relist(dir string, previous *Listing, changed Changes, visit func(path string)) (*Listing, error) {
 	// A name that vanishes between getdents and stat may have been renamed to
 	// one that getdents missed, so the directory is read again.
 	for attempt := 1; ; attempt++ {
@@ -43,7 +43,7 @@ func (s *Local) Relist(dir string, previous *Listing, changed map[string]struct{
 	}
 }
 
-func (s *Local) readOnce(dir string, previous *Listing, changed map[string]struct{}, visit func(string)) (_ *Listing, vanished bool, _ error) {
+func (s *Local) readOnce(dir string, previous *Listing, changed Changes, visit func(string)) (_ *Listing, vanished bool, _ error) {
 	fd, self, err := openReal(dir, unix.O_DIRECTORY)
 	if err != nil {
 		return nil, false, err
@@ -52,7 +52,7 @@ func (s *Local) readOnce(dir string, previous *Listing, changed map[string]struc
 	if previous != nil && previous.ino != self.Ino {
 		previous = nil
 	}
-	if updated := restat(fd, previous, changed); updated != nil {
+	if updated := patch(fd, previous, changed); updated != nil {
 		return updated, false, nil
 	}
 	names, err := readNames(fd)
@@ -77,26 +77,6 @@ func (s *Local) readOnce(dir string, previous *Listing, changed map[string]struc
 		}
 	}
 	return newListing(dir, self.Ino, entries), vanished, nil
-}
-
-// restat is the short way, for a file that is being written: it works if no name has come or gone.
-func restat(fd int, previous *Listing, changed map[string]struct{}) *Listing {
-	if previous == nil || previous.links != nil {
-		return nil
-	}
-	updates := make([]Entry, 0, len(changed))
-	for name := range changed {
-		old, listed := previous.Lookup(name)
-		if !listed {
-			return nil
-		}
-		info, err := statAt(fd, name)
-		if err != nil || info.Ino != old.Ino || info.isSymlink() {
-			return nil
-		}
-		updates = append(updates, Entry{Name: name, Info: info})
-	}
-	return previous.with(updates)
 }
 
 func (s *Local) readEntry(fd int, dir, name string, visit func(string)) (Entry, error) {
@@ -138,7 +118,7 @@ func readNames(fd int) ([]string, error) {
 }
 
 // Stat describes path itself, without following a final symlink.
-func (s *Local) Stat(path string) (Info, error) {
+func Stat(path string) (Info, error) {
 	info, err := statAt(unix.AT_FDCWD, path)
 	if err != nil {
 		return Info{}, &fs.PathError{Op: "stat", Path: path, Err: err}

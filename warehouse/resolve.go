@@ -46,7 +46,7 @@ func (s *Local) walkLinks(path string, visit func(string)) (string, Info, error)
 		if visit != nil {
 			visit(next)
 		}
-		info, err := s.Stat(next)
+		info, err := Stat(next)
 		switch {
 		case err != nil:
 			return filepath.Join(next, filepath.Join(rest...)), Info{}, err

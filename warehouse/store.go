@@ -1,10 +1,11 @@
-// Package warehouse reads the places where tables live, and keeps every path
+// Package warehouse reads and changes the places where tables live, and keeps every path
 // inside the roots that the user allowed.
 package warehouse
 
 import (
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -47,6 +48,12 @@ func (i Info) IsDir() bool { return i.Mode&unix.S_IFMT == unix.S_IFDIR }
 
 // IsRegular reports whether it describes a regular file.
 func (i Info) IsRegular() bool { return i.Mode&unix.S_IFMT == unix.S_IFREG }
+
+// timestampTick is above the step in which Linux's file times move.
+const timestampTick = 20 * time.Millisecond
+
+// IsRecent reports whether it changed so lately that another write might not move its times.
+func (i Info) IsRecent() bool { return time.Since(time.Unix(0, i.Ctime)).Abs() < timestampTick }
 
 func (i Info) isSymlink() bool { return i.Mode&unix.S_IFMT == unix.S_IFLNK }
 

@@ -4,7 +4,6 @@ package catalogtest
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/catfs/catfs/catalog"
 )
@@ -67,15 +66,7 @@ func (m *Model) LoadTable(_ context.Context, id catalog.Identifier) (catalog.Tab
 // ListPartitions implements catalog.Partitions.
 func (m *Model) ListPartitions(_ context.Context, id catalog.Identifier, match catalog.PartitionSpec) ([]catalog.Partition, error) {
 	table, err := m.find(id)
-	partitions := slices.Clone(table.Partitions)
-	for _, wanted := range match {
-		partitions = slices.DeleteFunc(partitions, func(p catalog.Partition) bool {
-			return !slices.ContainsFunc(p.Spec, func(v catalog.PartitionValue) bool {
-				return strings.EqualFold(v.Column, wanted.Column) && v.Value == wanted.Value && v.Null == wanted.Null
-			})
-		})
-	}
-	return partitions, err
+	return slices.DeleteFunc(slices.Clone(table.Partitions), func(p catalog.Partition) bool { return !p.Spec.Has(match) }), err
 }
 
 func (m *Model) find(id catalog.Identifier) (ModelTable, error) {

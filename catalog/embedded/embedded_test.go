@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/catalogtest"
 	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
 )
 
 // open makes a warehouse of the given paths; one that ends in a slash is a directory.
@@ -26,11 +29,59 @@ func open(t *testing.T, layout Layout, paths ...string) *Catalog {
 			t.Fatal(err)
 		}
 	}
-	c, err := Open(t.Context(), warehouse.NewLocal([]string{root}, ""), root, layout)
+	return openAt(t, ledger.Options{Warehouse: root, Local: warehouse.NewLocal([]string{root}, "")}, layout)
+}
+
+func openAt(t *testing.T, options ledger.Options, layout Layout) *Catalog {
+	t.Helper()
+	c, err := Open(t.Context(), trash.New(ledger.New(options)), layout)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return c
+}
+
+// eachKind runs a test on the embedded catalog in each layout, and on the memory catalog.
+func eachKind(t *testing.T, test func(t *testing.T, open func(*testing.T) (_ *Catalog, outside string))) {
+	for name, layout := range map[string]Layout{"spark": Spark, "plain": Plain, "memory": Spark} {
+		t.Run(name, func(t *testing.T) {
+			test(t, func(t *testing.T) (*Catalog, string) {
+				root, outside := t.TempDir(), t.TempDir()
+				local := warehouse.NewLocal([]string{root, outside}, "")
+				return openAt(t, ledger.Options{Warehouse: root, Local: local, InMemory: name == "memory"}, layout), outside
+			})
+		})
+	}
+}
+
+func TestChangesConform(t *testing.T) {
+	eachKind(t, func(t *testing.T, open func(*testing.T) (*Catalog, string)) {
+		catalogtest.RunWrites(t, func(t *testing.T) (catalogtest.Writable, string) { return open(t) })
+	})
+}
+
+func TestWhatWasCreatedConforms(t *testing.T) {
+	eachKind(t, func(t *testing.T, open func(*testing.T) (*Catalog, string)) {
+		catalogtest.Run(t, catalogtest.BackEnd{TrackedPartitions: true, Open: func(t *testing.T, model *catalogtest.Model) catalog.Catalog {
+			c, _ := open(t)
+			var err error
+			for _, namespace := range model.Namespaces[1:] {
+				err = errors.Join(err, c.CreateNamespace(t.Context(), namespace, nil))
+			}
+			for _, table := range model.Tables {
+				if !table.TracksPartitions {
+					err = errors.Join(err, c.CreateTable(t.Context(), table.ID, table.Table))
+					continue
+				}
+				table.PartitionColumns = []catalog.Column{{Name: "day", Type: "string"}, {Name: "city", Type: "string"}}
+				err = errors.Join(err, c.CreateTable(t.Context(), table.ID, table.Table), c.CreatePartitions(t.Context(), table.ID, table.Partitions...))
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			return c
+		}})
+	})
 }
 
 func TestConforms(t *testing.T) {

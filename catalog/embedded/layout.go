@@ -92,11 +92,7 @@ func (c *Catalog) LooksPlain(ctx context.Context) (example string) {
 }
 
 func (c *Catalog) holdsOnlyTables(ctx context.Context, location string) bool {
-	path, _, err := c.store.Resolve(ctx, location)
-	if err != nil {
-		return false
-	}
-	listing, err := c.store.List(ctx, path)
+	listing, err := c.list(ctx, location)
 	if err != nil {
 		return false
 	}

@@ -28,9 +28,14 @@ var errInterrupted = errors.New("the directory was replaced, or could not be rea
 
 // Tripwire returns the entry to list before an error, if dir is in a table.
 func Tripwire(ctx context.Context, dir Dir) (_ Entry, inTable bool) {
+	if moved, ok := dir.(*Moved); ok {
+		if dir, _ = settled(ctx, moved); dir == nil {
+			return Tripwire(ctx, moved.place.Dir)
+		}
+	}
 	if table, ok := dir.(tableDir); ok {
 		if _, located, err := table.locate(ctx); err == nil {
-			dir = &dataDir{table.tree, located}
+			dir = table.data(located)
 		}
 	}
 	extension := ""

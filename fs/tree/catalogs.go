@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse"
@@ -73,9 +75,10 @@ func (v *childrenView) Lookup(ctx context.Context, name string) (Entry, error) {
 	}
 	err := v.load(ctx, child)
 	if catalog.IsNotFound(err) {
-		return Entry{}, ErrNotFound
+		// Renaming a table brings tags to names that the rename does not mention.
+		return Entry{Volatile: child.Tag != ""}, ErrNotFound
 	}
-	if err != nil {
+	if err != nil && child.Tag == "" {
 		// What is listed but cannot be loaded still shows. Entering it says why.
 		if entries, _ := v.listed(ctx); !slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == name }) {
 			return Entry{}, err
@@ -115,7 +118,14 @@ type catalogDir struct {
 	object Object
 }
 
-func (d catalogDir) Stat(context.Context) (warehouse.Info, error) { return d.tree.synthetic, nil }
+func (d catalogDir) Stat(ctx context.Context) (warehouse.Info, error) {
+	info := d.tree.synthetic
+	if d.tree.options.Shared {
+		root := d.tree.statLocation(ctx, d.tree.options.Warehouses[d.object.Catalog])
+		info.Mode, info.UID, info.GID = root.Mode, root.UID, root.GID
+	}
+	return info, nil
+}
 
 func (d catalogDir) View(ctx context.Context) (View, error) {
 	c, err := d.tree.catalogs.Catalog(ctx, d.object.Catalog)
@@ -182,10 +192,10 @@ func (d namespaceDir) View(ctx context.Context) (View, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &childrenView{
+	return withMeta{meta: d.meta, View: &childrenView{
 		tree: d.tree, parent: d.object,
 		load: func(ctx context.Context, child Object) error {
-			_, err := c.LoadTable(ctx, child.tableID())
+			_, err := d.tree.loadTable(ctx, child)
 			return err
 		},
 		list: func(ctx context.Context) ([]Object, error) {
@@ -196,5 +206,12 @@ func (d namespaceDir) View(ctx context.Context) (View, error) {
 			}
 			return tables, err
 		},
-	}, nil
+	}}, nil
+}
+
+func (d namespaceDir) meta() metaDir {
+	return metaDir{
+		tree: d.tree, object: d.object, described: d, definition: namespaceDefinition, save: d.saveTOML,
+		files: map[string]metaFile{namespaceDefinition: {unix.S_IFREG, d.namespaceTOML}},
+	}
 }

@@ -13,8 +13,9 @@ import (
 
 // dataDir is a directory of a table's files, and the Source of those that are not symlinks.
 type dataDir struct {
-	tree *Tree
-	dir  *indexer.Dir
+	tree  *Tree
+	table Object
+	dir   *indexer.Dir
 }
 
 func (d *dataDir) Stat(ctx context.Context) (warehouse.Info, error) { return d.dir.Stat(ctx) }
@@ -33,7 +34,7 @@ func (d *dataDir) View(ctx context.Context) (View, error) {
 func (d *dataDir) broken(cause error) brokenView { return brokenView{d.tree, d, cause} }
 
 func (d *dataDir) Open(name string, listed warehouse.Info) (Handle, warehouse.Info, error) {
-	return diskFile{d.tree.index, warehouse.Join(d.dir.Path(), name)}.Open(name, listed)
+	return asHandle(d.dir.Open(name, listed))
 }
 
 // diskFile is the Source of one file at any path.
@@ -43,7 +44,10 @@ type diskFile struct {
 }
 
 func (f diskFile) Open(_ string, listed warehouse.Info) (Handle, warehouse.Info, error) {
-	file, info, err := f.index.Open(f.path, listed)
+	return asHandle(f.index.Open(f.path, listed))
+}
+
+func asHandle(file *warehouse.File, info warehouse.Info, err error) (Handle, warehouse.Info, error) {
 	if err != nil {
 		return nil, info, err
 	}
@@ -99,7 +103,7 @@ func (v *dataView) entry(content *indexer.Content, e warehouse.Entry) Entry {
 	switch {
 	case e.IsDir():
 		subdir := content.Subdir(e)
-		entry.Dir, entry.Info.Ino = &dataDir{v.dir.tree, subdir}, subdir.ID()
+		entry.Dir, entry.Info.Ino = &dataDir{v.dir.tree, v.dir.table, subdir}, subdir.ID()
 	case e.Link != nil:
 		entry.Source = diskFile{v.dir.tree.index, e.Link.Target}
 	default:

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
@@ -13,6 +15,8 @@ import (
 // Description is a table's table.json. Its keys are part of catfs's interface.
 type Description struct {
 	Identifier       string            `json:"identifier"`
+	ID               string            `json:"id,omitempty"`
+	Tag              string            `json:"tag,omitempty"`
 	Partition        string            `json:"partition,omitempty"`
 	Format           string            `json:"format"`
 	Kind             catalog.Kind      `json:"kind"`
@@ -20,6 +24,7 @@ type Description struct {
 	Columns          []catalog.Column  `json:"columns"`
 	PartitionColumns []catalog.Column  `json:"partition_columns"`
 	Buckets          *Buckets          `json:"buckets"`
+	TracksPartitions bool              `json:"tracks_partitions"`
 	StreamingSink    bool              `json:"streaming_sink"`
 	Options          map[string]string `json:"options"`
 	Properties       map[string]string `json:"properties"`
@@ -32,9 +37,12 @@ type Description struct {
 	Error      string   `json:"error,omitempty"`
 }
 
-// Buckets is what file names tell of a table's buckets. An empty bucket has no file, so there may be more.
+// Buckets is what is declared of a table's buckets, and the ids that file names give. An empty bucket has no file.
 type Buckets struct {
+	catalog.Buckets
 	IDs []int `json:"ids"`
+	// unnamed means that some file is not named as a bucket's.
+	unnamed bool
 }
 
 // Describe describes a table, or one directory of it. If the table exists but
@@ -49,7 +57,8 @@ func (t *Tree) Describe(ctx context.Context, o Object, progress indexer.Progress
 		return nil, err
 	}
 	d := &Description{
-		Identifier: o.Identifier(), Partition: o.Inside, Format: table.Format, Kind: table.Kind, Location: table.Location,
+		Identifier: o.Identifier(), ID: table.ID, Tag: o.Tag, TracksPartitions: table.TracksPartitions,
+		Partition: o.Inside, Format: table.Format, Kind: table.Kind, Location: table.Location,
 		Columns: []catalog.Column{}, PartitionColumns: []catalog.Column{},
 		Options: map[string]string{}, Properties: map[string]string{}, Freshness: "watched", Warnings: []string{},
 	}
@@ -69,15 +78,21 @@ func (t *Tree) Describe(ctx context.Context, o Object, progress indexer.Progress
 }
 
 func (d *Description) addFiles(table catalog.Table, snapshot *indexer.Snapshot) {
-	found := snapshot.Describe()
+	found := snapshot.Describe(table)
 	d.Format = cmp.Or(d.Format, found.Format)
-	d.Columns = append(d.Columns, declaredOr(table.Columns, found.Columns)...)
+	d.Columns = append(d.Columns, declaredOr(table.Columns, slices.DeleteFunc(found.Columns, func(c catalog.Column) bool {
+		return slices.ContainsFunc(table.PartitionColumns, func(p catalog.Column) bool { return strings.EqualFold(p.Name, c.Name) })
+	}))...)
 	d.PartitionColumns = append(d.PartitionColumns, declaredOr(table.PartitionColumns, snapshot.PartitionColumns)...)
 	maps.Copy(d.Options, found.Options)
+	maps.Copy(d.Options, table.Options)
 	d.StreamingSink = snapshot.StreamingSink
 	d.Partitions, d.Files, d.Bytes = new(len(snapshot.Partitions)), new(snapshot.Files), new(snapshot.Bytes)
-	if len(snapshot.Buckets) > 0 {
-		d.Buckets = &Buckets{IDs: snapshot.Buckets}
+	if len(snapshot.Buckets) > 0 || table.Buckets.Count > 0 {
+		d.Buckets = &Buckets{table.Buckets, append([]int{}, snapshot.Buckets...), len(snapshot.Buckets) == 0 && snapshot.Files > 0}
+		if d.Buckets.unnamed {
+			d.Warnings = append(d.Warnings, "buckets are declared, but the files' names have no bucket ids: write them with Spark's bucketBy, or remove the buckets")
+		}
 	}
 	for _, finding := range found.Findings {
 		d.Warnings = append(d.Warnings, finding.String())

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"iter"
 	"time"
@@ -23,48 +24,79 @@ type metaFile struct {
 
 // metaDir holds generated files, which have the owner and access of what they describe.
 type metaDir struct {
+	tree      *Tree
+	object    Object
 	described Dir
 	files     map[string]metaFile
+	// definition is the one file that can be saved, if there is one.
+	definition string
+	save       func(context.Context, []byte) error
 }
 
 func (t *Tree) rootMeta() metaDir {
 	files := map[string]metaFile{}
-	for name, generate := range t.rootFiles {
+	for name, generate := range t.options.RootFiles {
 		files[name] = metaFile{unix.S_IFREG, func(context.Context) ([]byte, error) { return generate() }}
 	}
-	return metaDir{t.Root(), files}
+	return metaDir{tree: t, described: t.Root(), files: files}
 }
 
 func (d metaDir) Stat(ctx context.Context) (warehouse.Info, error) {
 	info, err := d.described.Stat(ctx)
-	info.Mode = unix.S_IFDIR | info.Mode&0o555
+	switch {
+	case d.save != nil:
+		info.Mode &= unix.S_IFDIR | 0o777
+	case d.object.Kind() == KindMount && d.tree.options.Shared: // the log names what others may not see
+		info.Mode &= unix.S_IFDIR | 0o500
+	default:
+		info.Mode &= unix.S_IFDIR | 0o555
+	}
 	return info, err
 }
 
 func (d metaDir) View(context.Context) (View, error) { return d, nil }
 
+// fileInfo returns all but the size and the identity.
+func (d metaDir) fileInfo(ctx context.Context, name string, fileType uint32) (warehouse.Info, error) {
+	owner, err := d.Stat(ctx)
+	info := warehouse.Info{Mode: fileType | owner.Mode&0o444, UID: owner.UID, GID: owner.GID, Mtime: time.Now().UnixNano()}
+	if _, generated := d.files[name]; fileType == unix.S_IFLNK {
+		info.Mode |= 0o777
+	} else if !generated || name == d.definition {
+		// An editor warns of a file whose time has moved.
+		info.Mode, info.Mtime = info.Mode|owner.Mode&0o222, d.tree.synthetic.Mtime
+	}
+	info.Ctime = info.Mtime
+	return info, err
+}
+
 // Lookup makes the file, so that it has its true size, and a new identity when its content is new.
 func (d metaDir) Lookup(ctx context.Context, name string) (Entry, error) {
-	file, found := d.files[name]
-	if !found {
-		return Entry{}, ErrNotFound
-	}
-	owner, err := d.Stat(ctx)
+	info, err := d.fileInfo(ctx, name, cmp.Or(d.files[name].fileType, unix.S_IFREG))
 	if err != nil {
 		return Entry{}, err
 	}
-	content, err := file.generate(ctx)
+	content, err := d.read(ctx, name)
 	if err != nil {
-		return Entry{}, err
+		return Entry{Volatile: true}, err
 	}
-	info := warehouse.Info{Mode: file.fileType | owner.Mode&0o444, UID: owner.UID, GID: owner.GID, Size: int64(len(content))}
-	if file.fileType == unix.S_IFLNK {
-		info.Mode |= 0o777
-	}
+	info.Size = int64(len(content))
 	info.Ino = xxhash.Sum64(content) + uint64(info.Mode) + uint64(info.UID)<<16 + uint64(info.GID)<<40
-	info.Mtime = time.Now().UnixNano()
-	info.Ctime = info.Mtime
 	return Entry{Name: name, Info: info, Source: generated(content), Volatile: true}, nil
+}
+
+// withMeta adds the unlisted .meta to a view. It opens even when the directory cannot be listed.
+type withMeta struct {
+	View
+	meta func() metaDir
+}
+
+func (v withMeta) Lookup(ctx context.Context, name string) (Entry, error) {
+	if name == metaDirName {
+		meta := v.meta()
+		return meta.tree.dirEntry(name, meta), nil
+	}
+	return v.View.Lookup(ctx, name)
 }
 
 func (d metaDir) Entries(_ context.Context, after uint64) iter.Seq2[Entry, error] {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ type Object struct {
 	Catalog   string
 	Namespace catalog.Namespace
 	Table     string
+	Tag       string
 	// Inside is the path below the table.
 	Inside string
 }
@@ -50,7 +52,34 @@ func (o Object) Kind() Kind {
 
 // Path returns the object's path below the mountpoint.
 func (o Object) Path() string {
-	return path.Join(escapeName(o.Catalog), escapeNamespace(o.Namespace), escapeName(o.Table), o.Inside)
+	table := escapeName(o.Table)
+	if o.Tag != "" {
+		table += "@" + o.Tag
+	}
+	return path.Join(escapeName(o.Catalog), escapeNamespace(o.Namespace), table, o.Inside)
+}
+
+// Below returns the object at a path in this one's table.
+func (o Object) Below(inside string) (Object, error) {
+	if o.Inside = path.Clean(inside); !filepath.IsLocal(inside) || o.Inside == "." {
+		return Object{}, catalog.Invalidf("%q is not a path in the table: write one such as dt=2026-01-01", inside)
+	}
+	return o, nil
+}
+
+// Parent returns the object whose directory has this one.
+func (o Object) Parent() Object {
+	switch o.Kind() {
+	case KindInside:
+		o.Inside = strings.TrimSuffix(strings.TrimSuffix(o.Inside, path.Base(o.Inside)), "/")
+	case KindTable:
+		o.Table, o.Tag = "", ""
+	case KindNamespace:
+		o.Namespace = nil
+	default:
+		o.Catalog = ""
+	}
+	return o
 }
 
 // Identifier returns the SQL name of the object, or of the table that it is in.
@@ -78,7 +107,9 @@ func (o Object) Child(name string) (_ Object, valid bool) {
 			o.Namespace = append(o.Namespace, level)
 		}
 	case KindNamespace:
-		o.Table, valid = unescapeName(name)
+		table, tag, tagged := strings.Cut(name, "@")
+		o.Table, valid = unescapeName(table)
+		o.Tag, valid = tag, valid && tagged == (tag != "")
 	default:
 		o.Inside, valid = path.Join(o.Inside, name), true
 	}
@@ -127,6 +158,27 @@ func (t *Tree) Resolve(ctx context.Context, name string, preferred Kind) (Object
 		}
 	}
 	return o, err
+}
+
+// Name returns the namespace or table that a SQL name would be. It need not exist, but a table's namespace is found in any case.
+func (t *Tree) Name(ctx context.Context, name string, kind Kind) (Object, error) {
+	parts, err := catalog.SplitName(name)
+	if err != nil {
+		return Object{}, err
+	}
+	if kind == KindNamespace {
+		catalogName, levels := t.catalogs.CutCatalog(parts)
+		return Object{Catalog: catalogName, Namespace: levels}, nil
+	}
+	last := len(parts) - 1
+	catalogName, levels := t.catalogs.CutCatalog(parts)
+	if levels = levels[:len(levels)-1]; len(levels) == 0 {
+		levels = []string{catalog.DefaultNamespace}
+	}
+	if _, found, err := t.catalogs.ResolveNamespace(ctx, append([]string{catalogName}, levels...)); err == nil {
+		levels = found
+	}
+	return Object{Catalog: catalogName, Namespace: levels, Table: parts[last]}, nil
 }
 
 // In a path "." joins namespace levels, and "@" is kept for a table's versions.

@@ -91,11 +91,11 @@ func (t *Tree) Snapshot(ctx context.Context, o Object, progress indexer.Progress
 
 // Check returns all that is wrong with a table or a partition, and how many data files it has.
 func (t *Tree) Check(ctx context.Context, o Object, progress indexer.Progress) (_ []indexer.Finding, files int, _ error) {
-	_, dir, err := t.dataDirOf(ctx, o)
+	table, dir, err := t.dataDirOf(ctx, o)
 	if err != nil {
 		return nil, 0, err
 	}
-	findings, snapshot, err := dir.Check(ctx, progress)
+	findings, snapshot, err := dir.Check(ctx, table, progress)
 	if err != nil {
 		return nil, 0, err
 	}

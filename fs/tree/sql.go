@@ -3,13 +3,14 @@ package tree
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
 )
 
 // declareTable returns the Spark SQL that makes a table with the same rows.
-func declareTable(o Object, table *Description) string {
+func declareTable(o Object, table *Description, tracked []catalog.Partition) string {
 	name := quoteNames(o.nameParts(), ".")
 	sql := "CREATE TABLE " + name
 	// With no columns Spark finds them all from the files, and refuses a PARTITIONED BY.
@@ -28,8 +29,19 @@ func declareTable(o Object, table *Description) string {
 		}
 		sql += "\nPARTITIONED BY (" + quoteNames(names, ", ") + ")"
 	}
-	sql += "\nLOCATION " + quoteString(table.Location) + ";\n"
-	if partitioned && !table.StreamingSink { // or the new table has no partitions, and so no rows
+	sql += bucketsClause(table.Buckets) + "\nLOCATION " + catalog.QuoteString(table.Location) + propertiesClause(table.Properties) + ";\n"
+	for _, p := range tracked {
+		var values []string
+		for _, v := range p.Spec {
+			value := catalog.QuoteString(v.Value)
+			if v.Null {
+				value = "NULL"
+			}
+			values = append(values, catalog.QuoteName(v.Column)+" = "+value)
+		}
+		sql += "ALTER TABLE " + name + " ADD PARTITION (" + strings.Join(values, ", ") + ") LOCATION " + catalog.QuoteString(p.Location) + ";\n"
+	}
+	if partitioned && !table.StreamingSink && !table.TracksPartitions { // or the new table has no partitions, and so no rows
 		sql += "MSCK REPAIR TABLE " + name + ";\n"
 	}
 	if strings.Contains(sql, "${") { // which Spark replaces before it parses, even between quotes
@@ -44,16 +56,13 @@ func columnList(table *Description) string {
 		if i >= len(table.Columns) && column.Type == "void" { // all null, and Spark cannot partition by that type
 			column.Type = "string"
 		}
-		lines = append(lines, "\n  "+catalog.QuoteName(column.Name)+" "+column.Type)
+		lines = append(lines, "\n  "+catalog.QuoteName(column.Name)+" "+column.Declaration())
 	}
 	return strings.Join(lines, ",")
 }
 
 func optionsClause(table *Description) string {
-	var options []string
-	for _, key := range slices.Sorted(maps.Keys(table.Options)) {
-		options = append(options, quoteString(key)+" = "+quoteString(table.Options[key]))
-	}
+	options := assignments(table.Options)
 	if strings.ContainsAny(table.Location, `{}[]*?\`) { // or Spark takes the location for a pattern
 		options = append(options, "'__globPaths__' = 'false'")
 	}
@@ -63,6 +72,39 @@ func optionsClause(table *Description) string {
 	return "\nOPTIONS (" + strings.Join(options, ", ") + ")"
 }
 
+func assignments(values map[string]string) (written []string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		written = append(written, catalog.QuoteString(key)+" = "+catalog.QuoteString(values[key]))
+	}
+	return written
+}
+
+func propertiesClause(properties map[string]string) (sql string) {
+	properties = maps.Clone(properties)
+	if comment, set := properties["comment"]; set {
+		sql = "\nCOMMENT " + catalog.QuoteString(comment)
+	}
+	for _, reserved := range []string{"comment", "owner", "provider", "location", "external", "path"} { // which Spark refuses here
+		delete(properties, reserved)
+	}
+	if len(properties) > 0 {
+		sql += "\nTBLPROPERTIES (" + strings.Join(assignments(properties), ", ") + ")"
+	}
+	return sql
+}
+
+// bucketsClause is left out unless the files are named as buckets, since Spark would refuse to read them.
+func bucketsClause(b *Buckets) string {
+	if b == nil || b.Count == 0 || b.unnamed {
+		return ""
+	}
+	sql := "\nCLUSTERED BY (" + quoteNames(b.Columns, ", ") + ")"
+	if len(b.SortedBy) > 0 {
+		sql += " SORTED BY (" + quoteNames(b.SortedBy, ", ") + ")"
+	}
+	return sql + " INTO " + strconv.Itoa(b.Count) + " BUCKETS"
+}
+
 func quoteNames(names []string, separator string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
@@ -70,7 +112,3 @@ func quoteNames(names []string, separator string) string {
 	}
 	return strings.Join(quoted, separator)
 }
-
-var sqlEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
-
-func quoteString(text string) string { return "'" + sqlEscaper.Replace(text) + "'" }

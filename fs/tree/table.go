@@ -10,7 +10,7 @@ import (
 	"github.com/catfs/catfs/warehouse"
 )
 
-// tableDir is a table's own directory. It asks the catalog each time, so it
+// tableDir is a table's own directory, or a tag's. It asks the catalog each time, so it
 // follows the table through an overwrite or a change of location.
 type tableDir struct {
 	tree   *Tree
@@ -18,12 +18,19 @@ type tableDir struct {
 }
 
 func (d tableDir) load(ctx context.Context) (catalog.Table, error) {
-	c, err := d.tree.catalogs.Catalog(ctx, d.object.Catalog)
+	table, err := d.tree.loadTable(ctx, d.object)
+	return table, droppedIfNotFound(err)
+}
+
+func (t *Tree) loadTable(ctx context.Context, o Object) (catalog.Table, error) {
+	if o.Tag != "" {
+		return t.loadTag(ctx, o)
+	}
+	c, err := t.catalogs.Catalog(ctx, o.Catalog)
 	if err != nil {
 		return catalog.Table{}, err
 	}
-	table, err := c.LoadTable(ctx, d.object.tableID())
-	return table, droppedIfNotFound(err)
+	return c.LoadTable(ctx, o.tableID())
 }
 
 // locate returns the table's definition, even when its directory cannot be had.
@@ -32,14 +39,37 @@ func (d tableDir) locate(ctx context.Context) (catalog.Table, *indexer.Dir, erro
 	if err != nil {
 		return table, nil, err
 	}
-	if table.TracksPartitions {
-		return table, nil, fmt.Errorf("its catalog tracks its partitions, and catfs lists only directories: read it with an engine: %w", errors.ErrUnsupported)
-	}
 	dir, err := d.tree.index.Locate(ctx, table.Location)
-	if warehouse.IsMissing(err) && table.Kind == catalog.Discovered {
+	switch {
+	case warehouse.IsMissing(err) && (table.Kind != catalog.External || d.object.Tag != ""):
 		err = fmt.Errorf("%s: %w", table.Location, indexer.ErrChanged)
+	case warehouse.IsMissing(err):
+		err = fmt.Errorf("%s: bring the table's location back, or change it", err.Error())
+	case err != nil:
+	case d.object.Tag != "":
+		dir = dir.Frozen()
+	case table.TracksPartitions:
+		dir = dir.Tracking(table, d.partitions)
 	}
 	return table, dir, err
+}
+
+func (d tableDir) partitions(ctx context.Context, match catalog.PartitionSpec) ([]catalog.Partition, error) {
+	c, err := d.tree.catalogs.Catalog(ctx, d.object.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	tracker, ok := c.(catalog.Partitions)
+	if !ok {
+		return nil, fmt.Errorf("its catalog tracks its partitions, and cannot list them: read it with an engine: %w", errors.ErrUnsupported)
+	}
+	partitions, err := tracker.ListPartitions(ctx, d.object.tableID(), match)
+	return partitions, droppedIfNotFound(err)
+}
+
+func (d tableDir) data(dir *indexer.Dir) *dataDir {
+	d.object.Inside = ""
+	return &dataDir{d.tree, d.object, dir}
 }
 
 func (d tableDir) Stat(ctx context.Context) (warehouse.Info, error) {
@@ -56,21 +86,8 @@ func (d tableDir) View(ctx context.Context) (View, error) {
 		return nil, err
 	}
 	if err != nil {
-		return tableView{brokenView{d.tree, d, err}, d}, nil
+		return withMeta{brokenView{d.tree, d, err}, d.meta}, nil
 	}
-	view, err := (&dataDir{d.tree, dir}).View(ctx)
-	return tableView{view, d}, err
-}
-
-// tableView adds the unlisted .meta, which opens even when the table cannot be listed.
-type tableView struct {
-	View
-	table tableDir
-}
-
-func (v tableView) Lookup(ctx context.Context, name string) (Entry, error) {
-	if name == metaDirName {
-		return v.table.tree.dirEntry(name, v.table.meta()), nil
-	}
-	return v.View.Lookup(ctx, name)
+	view, err := d.data(dir).View(ctx)
+	return withMeta{view, d.meta}, err
 }

@@ -5,23 +5,31 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
 )
 
 func (d tableDir) meta() metaDir {
-	return metaDir{d, map[string]metaFile{
+	meta := metaDir{tree: d.tree, object: d.object, described: d, files: map[string]metaFile{
 		"table.json":     {unix.S_IFREG, d.tableJSON},
 		"schema.sql":     {unix.S_IFREG, d.schemaSQL},
 		"files.tsv":      {unix.S_IFREG, d.fromSnapshot(filesTSV)},
 		"partitions.tsv": {unix.S_IFREG, d.fromSnapshot(partitionsTSV)},
 		"location":       {unix.S_IFLNK, d.location},
+		"versions.tsv":   {unix.S_IFREG, d.versionsTSV},
 	}}
+	if d.object.Tag == "" {
+		meta.definition, meta.save = tableDefinition, d.saveTOML
+		meta.files[tableDefinition] = metaFile{unix.S_IFREG, d.tableTOML}
+	}
+	return meta
 }
 
 func (d tableDir) tableJSON(ctx context.Context) ([]byte, error) {
@@ -58,7 +66,12 @@ func (d tableDir) schemaSQL(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []byte(declareTable(d.object, table)), nil
+	var tracked []catalog.Partition
+	if table.TracksPartitions {
+		tracked, err = d.partitions(ctx, nil)
+		slices.SortFunc(tracked, func(a, b catalog.Partition) int { return strings.Compare(a.Location, b.Location) })
+	}
+	return []byte(declareTable(d.object, table, tracked)), err
 }
 
 func (d tableDir) fromSnapshot(write func(*bytes.Buffer, *indexer.Snapshot)) func(context.Context) ([]byte, error) {

@@ -1,5 +1,5 @@
 // Package tree is the mounted tree as plain Go: catalog/namespace/table/partition/file.
-// The FUSE adapter and the commands both read through it.
+// The FUSE adapter and the commands both read and change it.
 package tree
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -48,7 +49,7 @@ type Entry struct {
 	// has neither if it is made only when it is looked up.
 	Dir    Dir
 	Source Source
-	// Volatile marks a generated file, which must be looked up anew for each use.
+	// Volatile marks a generated file, which must be looked up anew for each use. With ErrNotFound, so must the missing name.
 	Volatile bool
 }
 
@@ -64,22 +65,44 @@ type Handle interface {
 	io.Closer
 }
 
-// Tree is the catalogs of one mount. It is safe for concurrent use.
-type Tree struct {
-	catalogs  *catalog.Manager
-	index     *indexer.Index
-	rootFiles map[string]func() ([]byte, error)
-	// synthetic describes the directories that have none on disk.
-	synthetic warehouse.Info
+// Options configures a tree.
+type Options struct {
+	// RootFiles makes the files of the root's .meta directory.
+	RootFiles map[string]func() ([]byte, error)
+	ReadOnly  bool
+	// Shared means that other users can reach the mount. Warehouses then gives each catalog, by name, its owner and access.
+	Shared     bool
+	Warehouses map[string]string
+	// Logger gets a warning, with a "path" attribute, for a write that succeeds but may not be what was meant.
+	Logger *slog.Logger
 }
 
-// New returns the tree of some catalogs. rootFiles makes the files of the root's .meta directory.
-func New(catalogs *catalog.Manager, index *indexer.Index, rootFiles map[string]func() ([]byte, error)) *Tree {
+// Tree is the catalogs of one mount. It is safe for concurrent use.
+type Tree struct {
+	catalogs *catalog.Manager
+	index    *indexer.Index
+	options  Options
+	// synthetic describes the directories that have none on disk.
+	synthetic warehouse.Info
+
+	scratch scratch
+	shapes  shapes
+}
+
+// New returns the tree of some catalogs.
+func New(catalogs *catalog.Manager, index *indexer.Index, options Options) *Tree {
 	now := time.Now().UnixNano()
-	return &Tree{catalogs: catalogs, index: index, rootFiles: rootFiles, synthetic: warehouse.Info{
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	return &Tree{catalogs: catalogs, index: index, options: options, synthetic: warehouse.Info{
 		Mode: unix.S_IFDIR | 0o755, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Mtime: now, Ctime: now,
 	}}
 }
+
+// IsReadOnly reports whether every change is refused.
+func (t *Tree) IsReadOnly() bool { return t.options.ReadOnly }
+
+// IsShared reports whether other users can reach the tree.
+func (t *Tree) IsShared() bool { return t.options.Shared }
 
 // Root returns the top directory.
 func (t *Tree) Root() Dir { return rootDir{t} }

@@ -46,7 +46,7 @@ func newTree(t *testing.T) *Tree {
 		t.Fatal(err)
 	}
 	t.Cleanup(index.Close)
-	return New(manager, index, nil)
+	return New(manager, index, Options{})
 }
 
 func list(ctx context.Context, tree *Tree, path string) ([]string, error) {
@@ -70,6 +70,7 @@ func TestNestedNamespacesAndEscapes(t *testing.T) {
 		"lake/prod":                    nil,
 		"lake/prod.a%2Eb":              {"gone", "outside", "tracked", "x%2Fy%401%25"},
 		"lake/prod.a%2Eb/x%2Fy%401%25": {"f"},
+		"lake/prod.a%2Eb/tracked":      nil,
 	} {
 		if got, err := list(t.Context(), tree, path); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q lists %q, %v; want %q", path, got, err, want)
@@ -92,7 +93,6 @@ func TestWhatCannotBeListedIsAnError(t *testing.T) {
 		"down":                    "cannot be loaded: refused",
 		"lake/prod.a%2Eb/outside": "allowed_roots",
 		"lake/prod.a%2Eb/gone":    "gone: no such file",
-		"lake/prod.a%2Eb/tracked": "tracks its partitions",
 	} {
 		if _, err := list(t.Context(), tree, path); err == nil || errors.Is(err, ErrNotFound) || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: %v; want %q", path, err, words)

@@ -114,7 +114,7 @@ func (c *Cache) StatDir(ctx context.Context, dir string) (warehouse.Info, error)
 		defer c.release(n)
 		c.arm(n)
 	}
-	return c.local.Stat(dir)
+	return warehouse.Stat(dir)
 }
 
 // Stats is a snapshot of the cache's counters.

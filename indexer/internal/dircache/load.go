@@ -83,7 +83,7 @@ func (c *Cache) cached(n *node) *warehouse.Listing {
 	return nil
 }
 
-func (c *Cache) read(n *node, own *load, previous *warehouse.Listing, changed map[string]struct{}) {
+func (c *Cache) read(n *node, own *load, previous *warehouse.Listing, changed warehouse.Changes) {
 	var links *Interest
 	own.err = errors.New("reading the directory panicked")
 	defer func() { c.publish(n, own, links) }()

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/catfs/catfs/warehouse"
 )
 
 // maxChangedNames is where reading every entry again beats remembering which changed.
@@ -27,9 +29,9 @@ type node struct {
 	checked    time.Time // when identity was last read
 	resets     uint32
 
-	version uint64              // counts changes
-	changed map[string]struct{} // names that differ from the cached listing
-	stale   bool                // any name may differ
+	version uint64            // counts changes
+	changed warehouse.Changes // names that differ from the cached listing
+	stale   bool              // any name may differ
 	loading *load
 }
 
@@ -82,9 +84,9 @@ func (c *Cache) entryChanged(n *node, name string) {
 	case n.holds == 0 || len(n.changed) >= maxChangedNames:
 		n.stale, n.changed = true, nil
 	case n.changed == nil:
-		n.changed = map[string]struct{}{name: {}}
-	default:
-		n.changed[name] = struct{}{}
+		n.changed = warehouse.Changes{name: false}
+	case !n.changed[name]:
+		n.changed[name] = false
 	}
 	n.version++
 	c.tell(n.onContent, name)
@@ -117,6 +119,25 @@ func (c *Cache) Invalidate(path string) {
 	c.mu.Lock()
 	defer c.unlock()
 	c.pathChanged(path, true)
+}
+
+// Changed is Invalidate for all the paths of one change that catfs made, which needs no directory read again.
+func (c *Cache) Changed(paths ...string) {
+	c.mu.Lock()
+	defer c.unlock()
+	for _, path := range paths {
+		c.pathChanged(path, true)
+		if dir := c.nodes[filepath.Dir(path)]; dir != nil && dir.changed != nil {
+			dir.changed[filepath.Base(path)] = true
+		}
+	}
+}
+
+// Touched is Invalidate for a path that is still the same object.
+func (c *Cache) Touched(path string) {
+	c.mu.Lock()
+	defer c.unlock()
+	c.pathChanged(path, false)
 }
 
 func (c *Cache) pathChanged(path string, replaced bool) {

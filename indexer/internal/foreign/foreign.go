@@ -5,6 +5,8 @@ package foreign
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"regexp"
 
 	"github.com/catfs/catfs/warehouse"
@@ -25,11 +27,19 @@ type detector struct {
 	find        func(context.Context, warehouse.Store, *warehouse.Listing) (marker string, err error)
 }
 
+var logDirs = map[string]bool{"_delta_log": true, ".hoodie": true}
+
+// markerFiles gives a format away by a file in a subdirectory of that name.
+var markerFiles = map[string]*regexp.Regexp{
+	"metadata": regexp.MustCompile(`\.metadata\.json(\.gz)?$|^version-hint\.text$|^snap-\d+-.*\.avro$`),
+	"schema":   regexp.MustCompile(`^schema-\d+$`),
+}
+
 var detectors = []detector{
 	{"delta", "a Delta", directory("_delta_log")},
 	{"hudi", "a Hudi", directory(".hoodie")},
-	{"iceberg", "an Iceberg", fileIn("metadata", regexp.MustCompile(`\.metadata\.json(\.gz)?$|^version-hint\.text$|^snap-\d+-.*\.avro$`))},
-	{"paimon", "a Paimon", fileIn("schema", regexp.MustCompile(`^schema-\d+$`))},
+	{"iceberg", "an Iceberg", fileIn("metadata")},
+	{"paimon", "a Paimon", fileIn("schema")},
 	{"hive-acid", "a Hive ACID", acidDirectory},
 }
 
@@ -62,10 +72,10 @@ func directory(name string) func(context.Context, warehouse.Store, *warehouse.Li
 	}
 }
 
-func fileIn(name string, pattern *regexp.Regexp) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
+func fileIn(name string) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
 	return func(ctx context.Context, store warehouse.Store, dir *warehouse.Listing) (string, error) {
 		if e, ok := dir.Lookup(name); ok {
-			return findFile(ctx, store, dir, e, pattern)
+			return findFile(ctx, store, dir, e, markerFiles[name])
 		}
 		return "", nil
 	}
@@ -119,4 +129,28 @@ func acidDirectory(ctx context.Context, store warehouse.Store, dir *warehouse.Li
 		}
 	}
 	return "", nil
+}
+
+// IsMarker reports whether making a path would have Detect find a format above it.
+func IsMarker(path string) bool {
+	parent, name := filepath.Base(filepath.Dir(path)), filepath.Base(path)
+	if match := acidName.FindStringSubmatch(name); logDirs[name] || match != nil && match[1][0] == '0' {
+		return true
+	}
+	pattern := markerFiles[parent]
+	return pattern != nil && pattern.MatchString(name) || acidName.MatchString(parent) && acidFile.MatchString(name)
+}
+
+// MarkerAfterMove returns the name in a directory that its new name would make a marker, or "".
+func MarkerAfterMove(from, to string) string {
+	if name := filepath.Base(to); markerFiles[name] == nil && !acidName.MatchString(name) {
+		return ""
+	}
+	entries, _ := os.ReadDir(from)
+	for _, e := range entries {
+		if path := filepath.Join(to, e.Name()); IsMarker(path) {
+			return path
+		}
+	}
+	return ""
 }

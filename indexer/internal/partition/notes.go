@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/catfs/catfs/catalog"
 )
 
 // Note says what is wrong with a directory. It stands for the others with the same fault.
@@ -64,7 +66,7 @@ func Conflicts(leaves []Leaf) []Note {
 			case s.Column == "":
 				found.add(leaf, "Spark rejects a partition with no column name: rename the directory")
 			case s.raw == "":
-				found.add(leaf, "Spark rejects the empty value of %s: rename the directory to %[1]s=%s", s.Column, NullValue)
+				found.add(leaf, "Spark rejects the empty value of %s: rename the directory to %[1]s=%s", s.Column, catalog.NullPartitionValue)
 			case slices.ContainsFunc(leaf.Segments[:i], func(above Segment) bool { return strings.EqualFold(above.Column, s.Column) }):
 				found.add(leaf, "Spark rejects a path that has the column %s twice: rename one of the directories", s.Column)
 			}

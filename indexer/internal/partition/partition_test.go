@@ -3,6 +3,8 @@ package partition
 import (
 	"strings"
 	"testing"
+
+	"github.com/catfs/catfs/catalog"
 )
 
 func leaves(paths ...string) []Leaf {
@@ -30,7 +32,7 @@ func TestUnescape(t *testing.T) {
 
 func TestTypes(t *testing.T) {
 	for want, valueSets := range map[string][]string{
-		"int":           {"1", "-2147483648", "+7", "007", "1|" + NullValue, "١٢"},
+		"int":           {"1", "-2147483648", "+7", "007", "1|" + catalog.NullPartitionValue, "١٢"},
 		"bigint":        {"2147483648", "1|9223372036854775807"},
 		"decimal(19,0)": {"9223372036854775808", "1|9223372036854775808"},
 		"decimal(20,0)": {"2147483648|9223372036854775808"},
@@ -40,7 +42,7 @@ func TestTypes(t *testing.T) {
 		"date":          {"2024-02-29", "+12024-02-29", "-0001-01-05"},
 		"time(6)":       {"10%3A00%3A00", "10:00:00.5"},
 		"timestamp":     {"2024-01-01 10%3A00%3A00", "2024-01-01 10:00:00.5", "2024-01-01|2024-01-01 10%3A00%3A00"},
-		"void":          {NullValue},
+		"void":          {catalog.NullPartitionValue},
 		"string": {"true", "", "01001|2A001", "2147483648|1.5", "9223372036854775808|1.5", "1|2024-01-01", "2023-02-29", "2024-1-5",
 			"0x10", "1_000", "inf", "e", "%31", "2024-01-01T10%3A00%3A00"},
 	} {

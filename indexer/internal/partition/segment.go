@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-)
 
-// NullValue is how a null, and Spark's empty string, is written in a directory name.
-const NullValue = "__HIVE_DEFAULT_PARTITION__"
+	"github.com/catfs/catfs/catalog"
+)
 
 // Segment is one column=value directory.
 type Segment struct {
@@ -20,7 +19,7 @@ type Segment struct {
 }
 
 // IsNull reports whether the value is null.
-func (s Segment) IsNull() bool { return s.raw == NullValue }
+func (s Segment) IsNull() bool { return s.raw == catalog.NullPartitionValue }
 
 // ParseSegment reads a directory name, which splits at its first "=".
 func ParseSegment(name string) (Segment, bool) {

@@ -95,6 +95,9 @@ func (c *content) read(file *io.SectionReader, codec string) error {
 	return c.readText(file, codec)
 }
 
+// IsParquetMagic reports whether a Parquet file could start and end with these bytes.
+func IsParquetMagic(magic [4]byte) bool { return formatByMagic[string(magic[:])] == formatParquet }
+
 func formatOfMagic(head []byte) string {
 	for magic, format := range formatByMagic {
 		// Text can start with the same letters, as a column named ORCID does.

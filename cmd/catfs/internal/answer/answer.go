@@ -1,4 +1,4 @@
-// Package answer runs, inside the daemon, the commands that ask about a mount, and writes their output.
+// Package answer runs, inside the daemon, the commands that ask about a mount or change it, and writes their output.
 package answer
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse/caller"
 )
 
 // Mount is what the commands run against.
@@ -29,6 +30,10 @@ type Mount struct {
 	Flush func(context.Context) error
 	// DropPages makes the kernel read each file again at its next open.
 	DropPages func()
+	// Show makes the kernel look again at one path below the mountpoint.
+	Show func(path string)
+	// MeasureTrash brings the figures of Status up to date.
+	MeasureTrash func(context.Context)
 }
 
 // job is one command being run.
@@ -42,16 +47,23 @@ type job struct {
 
 var commands = map[string]struct {
 	run func(*job, context.Context) error
-	// prefers settles a name that is both a table's and a namespace's.
-	prefers tree.Kind
+	// find says what a SQL name means to the command.
+	find func(*job, context.Context) (tree.Object, error)
 }{
-	"status":   {run: (*job).status},
-	"sync":     {run: (*job).sync},
-	"refresh":  {(*job).refresh, tree.KindTable},
-	"ls":       {(*job).ls, tree.KindNamespace},
-	"describe": {(*job).describe, tree.KindTable},
-	"files":    {(*job).files, tree.KindTable},
-	"check":    {(*job).check, tree.KindTable},
+	"status":      {(*job).status, (*job).findTable},
+	"sync":        {(*job).sync, (*job).findTable},
+	"refresh":     {(*job).refresh, (*job).findTable},
+	"ls":          {(*job).ls, (*job).findNamespace},
+	"describe":    {(*job).describe, (*job).findTable},
+	"files":       {(*job).files, (*job).findTable},
+	"check":       {(*job).check, (*job).findTable},
+	"create":      {(*job).create, (*job).findNew},
+	"alter":       {(*job).alter, (*job).findChanged},
+	"drop":        {(*job).drop, (*job).findChanged},
+	"repair":      {(*job).repair, (*job).findTable},
+	"restore":     {(*job).restore, (*job).findTrashed},
+	"trash list":  {(*job).listTrash, (*job).findTrashed},
+	"trash empty": {(*job).emptyTrash, (*job).findNamespace},
 }
 
 // Handle is the control.Handler of a mount.
@@ -63,17 +75,52 @@ func (m Mount) Handle(ctx context.Context, request control.Request, out *bufio.W
 	// A script's next command must see what its last one wrote. If this cannot
 	// be waited for, the answer is still as fresh as the mount is.
 	_ = m.Tree.Index().Settle(ctx)
+	ctx = caller.With(ctx, caller.Command("catfs "+request.Command, request.Umask))
 	j := &job{Mount: m, Request: request, out: out, progress: progress}
 	var err error
 	if request.Name != "" {
-		j.object, err = m.Tree.Resolve(ctx, request.Name, command.prefers)
+		j.object, err = command.find(j, ctx)
 	} else {
 		j.object, err = tree.ParsePath(request.Path)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case j.Namespace && j.object.Kind() != tree.KindNamespace:
+		return fmt.Errorf("%s is not a namespace: leave out --namespace", j.pathOf(j.object))
+	case j.Partition != "" && j.object.Kind() != tree.KindTable:
+		return fmt.Errorf("%s is not a table: leave out --partition", j.pathOf(j.object))
+	case j.Partition != "":
+		if j.object, err = j.object.Below(j.Partition); err != nil {
+			return err
+		}
 	}
 	return command.run(j, ctx)
+}
+
+func (j *job) findTable(ctx context.Context) (tree.Object, error) {
+	return j.Tree.Resolve(ctx, j.Name, tree.KindTable)
+}
+
+func (j *job) findNamespace(ctx context.Context) (tree.Object, error) {
+	return j.Tree.Resolve(ctx, j.Name, tree.KindNamespace)
+}
+
+func (j *job) findNew(ctx context.Context) (tree.Object, error) {
+	switch {
+	case j.Namespace:
+		return j.Tree.Name(ctx, j.Name, tree.KindNamespace)
+	case j.Partition != "":
+		return j.findTable(ctx)
+	}
+	return j.Tree.Name(ctx, j.Name, tree.KindTable)
+}
+
+func (j *job) findChanged(ctx context.Context) (tree.Object, error) {
+	if j.Namespace || j.Cascade {
+		return j.findNamespace(ctx)
+	}
+	return j.findTable(ctx)
 }
 
 // pathOf returns the absolute path of an object, as the caller sees it.

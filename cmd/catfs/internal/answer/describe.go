@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/catfs/catfs/fs/tree"
@@ -29,6 +30,9 @@ func (j *job) describe(ctx context.Context) error {
 
 func (j *job) printTable(t *tree.Description) {
 	j.field("table", t.Identifier)
+	if t.Tag != "" {
+		j.field("tag", t.Tag)
+	}
 	if t.Partition != "" {
 		j.field("partition", t.Partition)
 	}
@@ -42,9 +46,16 @@ func (j *job) printTable(t *tree.Description) {
 	if len(t.PartitionColumns) > 0 {
 		files += ", in " + count(*t.Partitions, "partition")
 	}
+	if t.TracksPartitions {
+		files += " that the catalog tracks"
+	}
 	j.field("data", files)
 	if t.Buckets != nil {
-		j.field("buckets", fmt.Sprintf("%d with files", len(t.Buckets.IDs)))
+		buckets := fmt.Sprintf("%d with files", len(t.Buckets.IDs))
+		if t.Buckets.Count > 0 {
+			buckets = fmt.Sprintf("%d by %s, %s", t.Buckets.Count, strings.Join(t.Buckets.Columns, ", "), buckets)
+		}
+		j.field("buckets", buckets)
 	}
 	j.field("freshness", t.Freshness)
 	j.printMap("option", t.Options)
@@ -73,7 +84,7 @@ func (j *job) printColumns(t *tree.Description) {
 		if i == 0 {
 			j.printf("\n")
 		}
-		j.printf("  %-*s  %s", width, Printable(column.Name), Printable(column.Type))
+		j.printf("  %-*s  %s", width, Printable(column.Name), Printable(column.Declaration()))
 		if i >= len(t.Columns) {
 			j.printf("  (partition)")
 		}

@@ -8,13 +8,15 @@ import (
 	"github.com/catfs/catfs/fs/tree"
 )
 
-func (j *job) status(context.Context) error {
+func (j *job) status(ctx context.Context) error {
+	j.MeasureTrash(ctx)
 	s := j.Status()
 	s.Warnings = append(s.Warnings, j.Unreachable()...)
 	if j.JSON {
 		return j.printJSON(s)
 	}
 	j.field("mountpoint", s.Mountpoint)
+	j.field("access", map[bool]string{true: "read-only", false: "read and write"}[s.ReadOnly]+map[bool]string{true: ", for all users"}[s.AllowOther])
 	j.field("process", fmt.Sprintf("%d, up %s", s.PID, time.Since(s.Started).Round(time.Second)))
 	for _, c := range s.Catalogs {
 		line := fmt.Sprintf("%s: %s, %s layout, %s", c.Name, c.Type, c.Layout, c.Warehouse)
@@ -30,6 +32,7 @@ func (j *job) status(context.Context) error {
 			size(c.Bytes), size(c.MaxBytes), count(c.Entries, "directory"), c.Hits, c.Misses, c.Evictions))
 	}
 	j.field("freshness", fmt.Sprintf("%s watched, %d polled", count(s.Watches, "directory"), s.Polled))
+	j.field("trash", fmt.Sprintf("%s in %s", size(s.Trash.Bytes), count(s.Trash.Removals, "removal")))
 	onOff := map[bool]string{true: "on", false: "off"}
 	j.field("kernel", fmt.Sprintf("cache %s, passthrough %s, %s", onOff[s.Kernel.Cache], onOff[s.Kernel.Passthrough], count(s.Kernel.Inodes, "inode")))
 	for _, warning := range s.Warnings {

@@ -57,7 +57,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "catfs",
 		Short: "Mount a lakehouse catalog as a filesystem",
 		Long: `catfs mounts a warehouse as catalog/namespace/table/partition/file. A table's
-directory lists its live data files and nothing else, and is never stale.
+directory lists its live data files and nothing else, and is never stale. mkdir,
+rmdir and mv are DDL, and what is removed or overwritten goes to a trash.
 
 An OBJECT is a path in a mount, or a SQL name such as sales.orders.
 The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
@@ -74,7 +75,8 @@ The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(a.mountCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.syncCommand(),
-		a.refreshCommand(), a.lsCommand(), a.describeCommand(), a.filesCommand(), a.checkCommand())
+		a.refreshCommand(), a.lsCommand(), a.describeCommand(), a.filesCommand(), a.checkCommand(),
+		a.createCommand(), a.alterCommand(), a.dropCommand(), a.repairCommand(), a.restoreCommand(), a.trashCommand())
 	return root
 }
 

@@ -75,6 +75,12 @@ const demoTour = `A sample warehouse is mounted at {mnt}. Things to try:
   cp -r {warehouse}/sales.db/orders/dt=2026-01-03 {warehouse}/sales.db/orders/dt=2026-01-04
   ls {mnt}/spark_catalog/sales/orders
 
+  # Freeze the table, remove its namespace by mistake, and have it all back
+  mkdir {mnt}/spark_catalog/sales/orders@before
+  rm -r {mnt}/spark_catalog/sales
+  {catfs} restore {mnt}/spark_catalog/sales
+  ls {mnt}/spark_catalog/sales/orders@before
+
   # Query it, if you have DuckDB
   (cd {mnt}/spark_catalog && duckdb -c "SELECT dt, sum(amount) FROM 'sales/orders/**/*.parquet' GROUP BY dt")
 

@@ -13,11 +13,13 @@ import (
 )
 
 // reading says what an argument may be.
-type reading bool
+type reading int
 
 const (
-	pathOnly   reading = true
-	pathOrName reading = false
+	pathOnly reading = iota
+	pathOrName
+	// target is pathOrName for a command that changes things. In a mount, a bare name is never taken for one in default.
+	target
 )
 
 // locate finds the mount that an argument is about, and the object in it. With
@@ -31,6 +33,7 @@ func locate(arg, mountFlag string, as reading) (control.Request, error) {
 	mountpoint, rest, err := table.Split(cmp.Or(arg, "."))
 	// A slash between backquotes is part of a SQL name.
 	isPath := arg != "" && (as == pathOnly || arg == "." || arg == ".." || strings.Contains(arg, "/") && !strings.Contains(arg, "`"))
+	isPath = isPath || as == target && mountpoint != "" && strings.Contains(rest, "/") && arg != "" && !strings.ContainsAny(arg, ".`")
 	switch {
 	case isPath && err != nil:
 		return control.Request{}, err

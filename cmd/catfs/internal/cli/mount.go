@@ -19,10 +19,11 @@ func (a *app) mountCommand() *cobra.Command {
 	var flags config.Flags
 	var foreground bool
 	var mountOptions []string
+	var options daemon.Options
 	command := &cobra.Command{
 		Use:   "mount [WAREHOUSE] MOUNTPOINT",
 		Short: "Mount a warehouse",
-		Long: `Mount a warehouse, read-only, and go to the background once the mount answers.
+		Long: `Mount a warehouse, and go to the background once the mount answers.
 
 With no WAREHOUSE it is taken from the config, then from hive-site.xml, and is
 otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
@@ -35,7 +36,7 @@ otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
 			if len(args) == 2 {
 				flags.Warehouse = args[0]
 			}
-			options := daemon.Options{Mountpoint: args[len(args)-1]}
+			options.Mountpoint = args[len(args)-1]
 			err := applyMountOptions(&options, mountOptions)
 			if err != nil {
 				return err
@@ -55,8 +56,9 @@ otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
 	set.StringVar(&flags.Layout, "layout", "", "`spark` (NAME.db directories are namespaces) or plain (every directory is)")
 	set.StringVar(&flags.SparkConfDir, "spark-conf", "", "look for hive-site.xml in this `directory`")
 	set.BoolVarP(&foreground, "foreground", "f", false, "stay in the foreground; SIGINT or SIGTERM unmounts")
-	set.Bool("read-only", false, "write nothing in the warehouse (every mount is read-only)")
-	set.StringSliceVarP(&mountOptions, "options", "o", nil, "mount `options`: ro, noexec, exec, nosuid, nodev, noatime, default_permissions")
+	set.BoolVar(&options.ReadOnly, "read-only", false, "write nothing in the warehouse")
+	set.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, with the access that they have in the warehouse")
+	set.StringSliceVarP(&mountOptions, "options", "o", nil, "mount `options`: ro, rw, allow_other, noexec, exec, nosuid, nodev, noatime, default_permissions")
 	return command
 }
 
@@ -65,9 +67,13 @@ func applyMountOptions(options *daemon.Options, given []string) error {
 		switch option {
 		case "exec", "noexec":
 			options.NoExec = option == "noexec"
-		case "ro", "nosuid", "nodev", "noatime", "default_permissions", "defaults": // true of every mount
+		case "ro":
+			options.ReadOnly = true
+		case "allow_other":
+			options.AllowOther = true
+		case "rw", "nosuid", "nodev", "noatime", "default_permissions", "defaults": // how a mount is anyway
 		default:
-			return usagef("-o %s is not supported: the options are ro, noexec, exec, nosuid, nodev, noatime and default_permissions", option)
+			return usagef("-o %s is not supported: the options are ro, rw, allow_other, noexec, exec, nosuid, nodev, noatime and default_permissions", option)
 		}
 	}
 	return nil

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 )
@@ -17,8 +19,9 @@ func (a *app) remote(command *cobra.Command, as reading, options *control.Reques
 			return err
 		}
 		request := *options
-		request.Command, request.JSON, request.Mountpoint = command.Name(), a.json, found.Mountpoint
-		if as == pathOrName {
+		request.Command, request.JSON, request.Mountpoint = strings.TrimPrefix(command.CommandPath(), "catfs "), a.json, found.Mountpoint
+		request.Umask = uint32(unix.Umask(0))
+		if as != pathOnly && !request.WholeMount {
 			request.Name, request.Path = found.Name, found.Path
 		}
 		meter := newProgressMeter(os.Stdout)

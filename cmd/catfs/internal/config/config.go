@@ -29,6 +29,7 @@ type Config struct {
 	HideEmptyFiles bool
 	Cache          Cache
 	Mount          Mount
+	Trash          Trash
 	Catalogs       []Catalog // sorted by name; always holds spark_catalog
 
 	// WarehouseSource says where spark_catalog's warehouse came from, for
@@ -50,6 +51,14 @@ type Mount struct {
 	KernelCache bool // let the kernel cache names, attributes and listings
 	Passthrough bool // let the kernel read data files itself, where that is allowed
 	Direct      bool // call mount(2) before trying fusermount3
+}
+
+// Trash says how long removals are kept.
+type Trash struct {
+	Retention time.Duration
+	// One of these is the size limit: bytes, or a fraction of the disk.
+	MaxBytes int64
+	Share    float64
 }
 
 // Catalog configures one catalog.

@@ -57,6 +57,7 @@ func TestDefaults(t *testing.T) {
 		DefaultCatalog:  "spark_catalog",
 		Cache:           Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1},
 		Mount:           Mount{KernelCache: true, Passthrough: true, Direct: true},
+		Trash:           Trash{Retention: 168 * time.Hour, Share: 0.1},
 		Catalogs:        []Catalog{{"spark_catalog", "embedded", dir + "/spark-warehouse", "spark"}},
 		WarehouseSource: "the default",
 	})
@@ -111,8 +112,8 @@ passthrough = false
 direct = false
 
 [trash]
-retention = "7d"
-max_size = "10%"
+retention = "2d"
+max_size = "25%"
 
 [catalog.zoo]
 warehouse = "file:///zoo/"
@@ -153,6 +154,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 				AllowedRoots:   []string{"/home/ada/more", "/data/x", dir + "/up"},
 				HideEmptyFiles: true,
 				Cache:          Cache{MaxSize: 3 << 29, TTL: 168 * time.Hour, Poll: 250 * time.Millisecond},
+				Trash:          Trash{Retention: 48 * time.Hour, Share: 0.25},
 				Catalogs: []Catalog{
 					{"lake", "embedded", "/lake", "plain"},
 					{"spark_catalog", "embedded", dir + "/etc/café wh", "plain"},

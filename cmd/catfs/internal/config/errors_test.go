@@ -53,7 +53,7 @@ var badFiles = []struct{ name, text, line, fix string }{
 	{"zero poll", "cache.poll = 0", "1", "above zero"},
 	{"watch limit", "cache.max_watches = -2", "1", "-1 for no limit"},
 	{"share over 100%", "[trash]\nmax_size = '110%'", "2", `"100%"`},
-	{"key with no effect", "[trash]\nretention = 'a week'", "2", `"7d"`},
+	{"retention", "[trash]\nretention = 'a week'", "2", `"7d"`},
 	{"layout", "layout = 'flat'", "1", `use "spark" or "plain"`},
 
 	{"empty path", "warehouse = ''", "1", "name a directory"},
@@ -73,7 +73,7 @@ var badFiles = []struct{ name, text, line, fix string }{
 	{"empty name", "[catalog.'']", "1", "cannot be empty"},
 	{"no name", "[catalog]\ntype = 'embedded'", "2", "[catalog.NAME]"},
 	{"array of catalogs", "[[catalog]]\ntype = 'embedded'", "1", "[catalog.NAME]"},
-	{"Hive", "spark.sql.catalogImplementation = 'hive'", "1", "only embedded catalogs are supported; remove this key"},
+	{"Hive", "spark.sql.catalogImplementation = 'hive'", "1", "or remove this key for the embedded catalog"},
 	{"Spark catalog", "'spark.sql.catalog.lake.type' = 'hadoop'", "1", "set catalog.lake.warehouse instead"},
 
 	{"curly quotes", "\nlayout = “plain”", "2", "curly quotes"},
@@ -111,7 +111,7 @@ func TestBadFlagIsBadUsage(t *testing.T) {
 		"cache.tll=0":                          "nearest known one is cache.ttl",
 		"spark.sql.defaultcatalog=x":           "nearest known one is spark.sql.defaultCatalog",
 		"spark.sql.metadataCacheTTLSeconds=x":  "a number of seconds",
-		"spark.sql.catalogImplementation=hive": "only embedded catalogs",
+		"spark.sql.catalogImplementation=hive": `write "in-memory"`,
 		"spark.sql.catalog.lake=a.B":           "catalog.lake.warehouse",
 		"catalog.a.b.type=embedded":            "a dot",
 		"catalog.b.type=embedded":              "set catalog.b.warehouse",

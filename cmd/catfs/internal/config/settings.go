@@ -5,12 +5,13 @@ import "time"
 const (
 	sparkCatalog = "spark_catalog"
 	embedded     = "embedded"
+	memory       = "memory"
 
 	sparkWarehouseKey = "catalog." + sparkCatalog + ".warehouse"
 )
 
 var (
-	parseCatalogType = oneOf("catalog type", embedded)
+	parseCatalogType = oneOf("catalog type", embedded, memory)
 	parseLayout      = oneOf("layout", "spark", "plain")
 )
 
@@ -26,6 +27,7 @@ func defaults() Config {
 		DefaultCatalog: sparkCatalog,
 		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1},
 		Mount:          Mount{KernelCache: true, Passthrough: true, Direct: true},
+		Trash:          Trash{Retention: 7 * 24 * time.Hour, Share: 0.1},
 	}
 }
 
@@ -51,10 +53,11 @@ func (b *builder) settings() []setting {
 		{key: "mount.passthrough", set: into(&c.Mount.Passthrough, parseBool)},
 		{key: "mount.direct", set: into(&c.Mount.Direct, parseBool)},
 
-		{key: "trash.retention", set: checkOnly(parseDuration)},
-		{key: "trash.max_size", set: checkSizeOrShare},
+		{key: "trash.retention", set: into(&c.Trash.Retention, parseInterval)},
+		{key: "trash.max_size", set: c.Trash.setMaxSize},
 
 		{key: "spark.sql.warehouse.dir", sameAs: sparkWarehouseKey, set: into(&spark.Warehouse, parsePath)},
+		{key: "spark.sql.catalogImplementation", sameAs: "catalog." + sparkCatalog + ".type", set: into(&spark.Type, parseImplementation)},
 		{key: "spark.sql.defaultCatalog", sameAs: "default_catalog", set: into(&c.DefaultCatalog, parseCatalogName)},
 		{key: "spark.sql.metadataCacheTTLSeconds", sameAs: "cache.ttl", set: into(&c.Cache.TTL, parseSparkSeconds)},
 		{key: "spark.sql.hive.filesourcePartitionFileCacheSize", sameAs: "cache.max_size", set: into(&c.Cache.MaxSize, parseSize)},

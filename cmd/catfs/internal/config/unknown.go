@@ -52,13 +52,9 @@ func unknownOption(e entry, option string, options, settings []setting) error {
 
 // refuseSparkCatalog rejects Spark's keys for choosing a catalog's back end.
 func refuseSparkCatalog(key string) error {
-	const only = "only embedded catalogs are supported"
-	if key == "spark.sql.catalogImplementation" {
-		return errors.New(only + "; remove this key, and spark_catalog shows each directory in the warehouse as a table")
-	}
 	if rest, ok := strings.CutPrefix(key+".", "spark.sql.catalog."); ok {
 		name, _, _ := strings.Cut(rest, ".")
-		return fmt.Errorf("%s; to mount a directory of tables, set catalog.%s.warehouse instead", only, cmp.Or(name, "NAME"))
+		return fmt.Errorf("only embedded and memory catalogs are supported; to mount a directory of tables, set catalog.%s.warehouse instead", cmp.Or(name, "NAME"))
 	}
 	return nil
 }

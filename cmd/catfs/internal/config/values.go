@@ -94,20 +94,30 @@ func parseSize(e entry) (int64, error) {
 	return int64(size), nil
 }
 
-func checkSizeOrShare(e entry) error {
+func (t *Trash) setMaxSize(e entry) (err error) {
 	number, isShare := strings.CutSuffix(scalar(e), "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if isShare && err == nil && percent >= 0 && percent <= 100 {
+		t.MaxBytes, t.Share = 0, percent/100
 		return nil
 	}
-	if _, err := parseSize(e); err != nil {
+	if t.MaxBytes, err = parseSize(e); err != nil {
 		return mismatch(e, `a size such as "10GiB", or a share of the disk from "0%" to "100%"`)
 	}
+	t.Share = 0
 	return nil
 }
 
+// parseImplementation reads Spark's name for the session catalog's back end.
+func parseImplementation(e entry) (string, error) {
+	if !strings.EqualFold(scalar(e), "in-memory") {
+		return "", fmt.Errorf(`%s is not supported; write "in-memory", or remove this key for the embedded catalog`, describe(e.value))
+	}
+	return memory, nil
+}
+
 func parseDuration(e entry) (time.Duration, error) {
-	duration, ok := durationOf(scalar(e))
+	duration, ok := ParseDuration(scalar(e))
 	if !ok || duration < 0 {
 		return 0, mismatch(e, `a length of time with its unit, such as "30s", "5m", "2h" or "7d"`)
 	}
@@ -129,7 +139,7 @@ func parseSparkSeconds(e entry) (time.Duration, error) {
 	if _, err := strconv.Atoi(text); err == nil {
 		text += "s"
 	}
-	duration, ok := durationOf(text)
+	duration, ok := ParseDuration(text)
 	if !ok {
 		return 0, mismatch(e, `a number of seconds, a time such as "10min", or -1 for never`)
 	}
@@ -141,8 +151,8 @@ var (
 	unitSpacing = regexp.MustCompile(`\s*([a-z]+)\s*`)
 )
 
-// durationOf is time.ParseDuration with Spark's units "d" and "min", and spaces around units.
-func durationOf(text string) (time.Duration, bool) {
+// ParseDuration is time.ParseDuration with Spark's units "d" and "min", and spaces around units.
+func ParseDuration(text string) (time.Duration, bool) {
 	text = strings.ReplaceAll(unitSpacing.ReplaceAllString(text, "$1"), "min", "m")
 	text = days.ReplaceAllStringFunc(text, func(match string) string {
 		count, _ := strconv.ParseFloat(strings.TrimSuffix(match, "d"), 64) // too large is +Inf, which fails below

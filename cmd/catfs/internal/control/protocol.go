@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/ddl"
 )
 
 // Request is one command.
@@ -19,6 +22,21 @@ type Request struct {
 	Mountpoint string
 
 	JSON, Skipped, NullSeparated, Strict bool
+
+	// Namespace says that Name is a namespace's. Partition is a path below the table that is named.
+	Namespace bool
+	Partition string
+	// WholeMount says that no object was named, and that the working directory is not to stand in.
+	WholeMount bool
+	// Umask is the caller's, for the directories that the command makes.
+	Umask uint32
+
+	Edits                    []ddl.Edit
+	NewName                  string
+	IfNeeded, Cascade, Purge bool
+
+	Removal       string
+	Since, Before time.Time
 }
 
 // Progress is how much of some long work is done. Total is 0 while it is unknown.

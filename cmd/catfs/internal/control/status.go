@@ -21,6 +21,9 @@ type Status struct {
 	Started        time.Time       `json:"started"`
 	Socket         string          `json:"socket"`
 	DefaultCatalog string          `json:"default_catalog"`
+	ReadOnly       bool            `json:"read_only"`
+	AllowOther     bool            `json:"allow_other"`
+	Trash          TrashStatus     `json:"trash"`
 	Catalogs       []CatalogStatus `json:"catalogs"`
 	Cache          CacheStatus     `json:"cache"`
 	Watches        int             `json:"watches"`
@@ -49,6 +52,12 @@ type CacheStatus struct {
 	Evictions   uint64  `json:"evictions"`
 	TTLSeconds  float64 `json:"ttl_seconds"`
 	PollSeconds float64 `json:"poll_seconds"`
+}
+
+// TrashStatus says how much the catalogs' trash holds. In status.json it can be a minute old.
+type TrashStatus struct {
+	Bytes    int64 `json:"bytes"`
+	Removals int   `json:"removals"`
 }
 
 // KernelStatus says what the kernel does for itself, and how often it has had to ask.

@@ -12,23 +12,39 @@ import (
 	"github.com/catfs/catfs/catalog/embedded"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
 )
 
 // backEnds opens a catalog of each type that the config allows.
-var backEnds = map[string]func(context.Context, config.Catalog, warehouse.Store) (catalog.Catalog, error){
-	"embedded": func(ctx context.Context, c config.Catalog, store warehouse.Store) (catalog.Catalog, error) {
-		return embedded.Open(ctx, store, c.Warehouse, embedded.Layout(c.Layout))
-	},
+var backEnds = map[string]func(context.Context, config.Catalog, *trash.Trash) (catalog.Catalog, error){
+	"embedded": openEmbedded,
+	"memory":   openEmbedded, // its ledger is what differs
 }
 
-func newManager(cfg *config.Config, store warehouse.Store) (*catalog.Manager, error) {
+func openEmbedded(ctx context.Context, c config.Catalog, store *trash.Trash) (catalog.Catalog, error) {
+	return embedded.Open(ctx, store, embedded.Layout(c.Layout))
+}
+
+func (d *Daemon) newStores() map[string]*trash.Trash {
+	stores := map[string]*trash.Trash{}
+	for _, c := range d.config.Catalogs {
+		stores[c.Name] = trash.New(ledger.New(ledger.Options{
+			Warehouse: c.Warehouse, Local: d.local, Store: d.index, Changed: d.index.Changed,
+			ReadOnly: d.options.ReadOnly, InMemory: c.Type == "memory",
+		}))
+	}
+	return stores
+}
+
+func newManager(cfg *config.Config, stores map[string]*trash.Trash) (*catalog.Manager, error) {
 	loaders := map[string]catalog.Loader{}
 	for _, c := range cfg.Catalogs {
 		open := backEnds[c.Type]
 		if open == nil {
 			return nil, fmt.Errorf("the catalog %s has the type %q, which this catfs was built without", c.Name, c.Type)
 		}
-		loaders[c.Name] = func(ctx context.Context) (catalog.Catalog, error) { return open(ctx, c, store) }
+		loaders[c.Name] = func(ctx context.Context) (catalog.Catalog, error) { return open(ctx, c, stores[c.Name]) }
 	}
 	return catalog.NewManager(loaders, cfg.DefaultCatalog)
 }
@@ -67,7 +83,7 @@ func requireWarehouse(cfg *config.Config, mountpoint string) error {
 }
 
 // mountHints returns what is worth saying about a mount that works, but perhaps not as meant.
-func mountHints(ctx context.Context, cfg *config.Config, store warehouse.Store, mountpoint string) []string {
+func mountHints(ctx context.Context, cfg *config.Config, local *warehouse.Local, mountpoint string) []string {
 	var hints []string
 	for name := range strings.SplitSeq(mountpoint, "/") {
 		if column, _, found := strings.Cut(name, "="); found && column != "" {
@@ -75,7 +91,8 @@ func mountHints(ctx context.Context, cfg *config.Config, store warehouse.Store, 
 		}
 	}
 	c := sessionCatalog(cfg)
-	if opened, err := embedded.Open(ctx, store, c.Warehouse, embedded.Layout(c.Layout)); err == nil {
+	store := trash.New(ledger.New(ledger.Options{Warehouse: c.Warehouse, Local: local, ReadOnly: true, InMemory: true}))
+	if opened, err := embedded.Open(ctx, store, embedded.Layout(c.Layout)); err == nil {
 		if example := opened.LooksPlain(ctx); example != "" {
 			hints = append(hints, fmt.Sprintf("%s holds only directories and is shown as a table of default: if it is a namespace, mount with --layout plain",
 				warehouse.Join(c.Warehouse, example)))

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/cmd/catfs/internal/answer"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
@@ -19,13 +21,15 @@ import (
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
 )
 
 // Options says what to mount, and where.
 type Options struct {
-	Config     *config.Config
-	Mountpoint string
-	NoExec     bool
+	Config                       *config.Config
+	Mountpoint                   string
+	NoExec, ReadOnly, AllowOther bool
 	// Echo also gets each line of errors.log. It may be nil.
 	Echo io.Writer
 }
@@ -33,6 +37,7 @@ type Options struct {
 // Daemon is a mount that answers.
 type Daemon struct {
 	config     *config.Config
+	options    Options
 	mountpoint string
 	mountID    int
 	started    time.Time
@@ -41,6 +46,7 @@ type Daemon struct {
 	runDir   *runDir
 	local    *warehouse.Local
 	catalogs *catalog.Manager
+	stores   map[string]*trash.Trash // each catalog's trash and ledger, by name
 	index    *indexer.Index
 	server   atomic.Pointer[fs.Server] // nil while the first requests arrive
 	cleanups []func()
@@ -48,7 +54,7 @@ type Daemon struct {
 
 // Start mounts. Wait must follow.
 func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
-	d := &Daemon{config: options.Config, started: time.Now().UTC().Truncate(time.Second)}
+	d := &Daemon{config: options.Config, options: options, started: time.Now().UTC().Truncate(time.Second)}
 	defer func() {
 		if err != nil {
 			d.cleanUp()
@@ -71,7 +77,7 @@ func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
 }
 
 func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
-	log := &errorLog{echo: options.Echo}
+	log := &errorLog{echo: options.Echo, mountpoint: d.mountpoint}
 	d.local = warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
 	cache := d.config.Cache
 	d.index, err = indexer.New(d.local, indexer.Options{
@@ -82,7 +88,12 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	d.cleanups = append(d.cleanups, d.index.Close)
-	if d.catalogs, err = newManager(d.config, d.index); err != nil {
+	unix.Umask(0) // each caller's own has been applied to the modes that it asks for
+	d.stores = d.newStores()
+	if d.catalogs, err = newManager(d.config, d.stores); err != nil {
+		return err
+	}
+	if _, err := d.stores[catalog.SessionCatalog].Ledger().Records(ctx); errors.Is(err, ledger.ErrNewerFormat) {
 		return err
 	}
 	d.hints = mountHints(ctx, d.config, d.local, d.mountpoint)
@@ -91,10 +102,20 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	d.cleanups = append(d.cleanups, func() { _ = listener.Close() })
-	t := tree.New(d.catalogs, d.index, map[string]func() ([]byte, error){
-		control.StatusFile: func() ([]byte, error) { return tree.MarshalJSON(d.Status()) },
-		"errors.log":       log.contents,
+	warehouses := map[string]string{}
+	for _, c := range d.config.Catalogs {
+		warehouses[c.Name] = c.Warehouse
+	}
+	t := tree.New(d.catalogs, d.index, tree.Options{
+		ReadOnly: options.ReadOnly, Shared: options.AllowOther, Warehouses: warehouses, Logger: slog.New(log),
+		RootFiles: map[string]func() ([]byte, error){
+			control.StatusFile: func() ([]byte, error) { return tree.MarshalJSON(d.Status()) },
+			"errors.log":       log.contents,
+		},
 	})
+	for _, s := range d.stores {
+		_ = s.Ledger().Recover(ctx) // if it fails, so does loading that catalog, which says why
+	}
 	server, err := fs.Mount(d.mountpoint, t, fs.Options{
 		Source: sessionCatalog(d.config).Warehouse, Logger: slog.New(log), NoExec: options.NoExec,
 		NoKernelCache: !d.config.Mount.KernelCache, NoPassthrough: !d.config.Mount.Passthrough, NoDirectMount: !d.config.Mount.Direct,
@@ -104,8 +125,10 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	}
 	d.server.Store(server)
 	d.mountID = d.topmostMount()
+	d.startUpkeep(t, slog.New(log))
 	go control.Serve(listener, answer.Mount{
 		Tree: t, Status: d.Status, Unreachable: d.Unreachable, Flush: server.Flush, DropPages: server.DropPages,
+		Show: server.Show, MeasureTrash: d.measureTrash,
 	}.Handle)
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +17,8 @@ const maxLogLines = 1000
 
 // errorLog is the slog.Handler behind errors.log. It keeps the newest lines in memory.
 type errorLog struct {
-	echo io.Writer
+	echo       io.Writer
+	mountpoint string
 
 	mu    sync.Mutex
 	lines []logLine
@@ -36,7 +38,11 @@ func (l *errorLog) WithGroup(string) slog.Handler                    { return l 
 func (l *errorLog) Handle(_ context.Context, record slog.Record) error {
 	var parts []string
 	record.Attrs(func(attr slog.Attr) bool {
-		parts = append(parts, answer.Printable(attr.Value.String()))
+		text := attr.Value.String()
+		if attr.Key == "path" && !path.IsAbs(text) {
+			text = path.Join(l.mountpoint, text)
+		}
+		parts = append(parts, answer.Printable(text))
 		return true
 	})
 	line := logLine{record.Time, strings.Join(append(parts, answer.Printable(record.Message)), ": ")}

@@ -15,7 +15,7 @@ func (d *Daemon) Status() *control.Status {
 	index := d.index.Stats()
 	s := &control.Status{
 		Mountpoint: d.mountpoint, PID: os.Getpid(), Started: d.started, Socket: d.runDir.socket(),
-		DefaultCatalog: d.config.DefaultCatalog,
+		DefaultCatalog: d.config.DefaultCatalog, ReadOnly: d.options.ReadOnly, AllowOther: d.options.AllowOther,
 		Cache: control.CacheStatus{
 			Bytes: index.Bytes, MaxBytes: index.MaxBytes, Entries: index.Entries,
 			Hits: index.Hits, Misses: index.Misses, Evictions: index.Evictions,
@@ -24,6 +24,8 @@ func (d *Daemon) Status() *control.Status {
 		Watches: index.Watches, Overflows: index.Overflows, Warnings: append([]string{}, d.hints...),
 	}
 	for _, c := range d.config.Catalogs {
+		usage := d.stores[c.Name].LastUsage()
+		s.Trash.Bytes, s.Trash.Removals = s.Trash.Bytes+usage.Bytes, s.Trash.Removals+usage.Removals
 		s.Catalogs = append(s.Catalogs, control.CatalogStatus{
 			Name: c.Name, Type: c.Type, Warehouse: c.Warehouse, Layout: c.Layout, Loaded: d.catalogs.Loaded(c.Name),
 		})

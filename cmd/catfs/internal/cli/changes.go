@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"path/filepath"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/cmd/catfs/internal/ddl"
+)
+
+// editFlag adds each use of a flag to one list, so that their order is kept.
+type editFlag struct {
+	ddl.Flag
+	edits *[]ddl.Edit
+}
+
+func (editFlag) String() string { return "" }
+
+func (f editFlag) Type() string {
+	if f.Bare != "" {
+		return "bool"
+	}
+	return "string"
+}
+
+func (f editFlag) Set(value string) (err error) {
+	if f.Name == ddl.LocationFlag {
+		if value, err = absoluteLocation(value); err != nil {
+			return err
+		}
+	}
+	edit := ddl.Edit{Flag: f.Name, Value: value}
+	*f.edits = append(*f.edits, edit)
+	_, _, err = ddl.Changes([]ddl.Edit{edit})
+	return err
+}
+
+var uriScheme = regexp.MustCompile(`^[a-z][a-z0-9+.-]*:/`)
+
+func absoluteLocation(value string) (string, error) {
+	if value == "" || uriScheme.MatchString(value) {
+		return "", usagef("a location is a directory on this machine: write its path")
+	}
+	return filepath.Abs(value)
+}
+
+func addEditFlags(command *cobra.Command, options *control.Request, altering bool) {
+	for _, flag := range ddl.Flags {
+		if altering || !flag.AlterOnly {
+			command.Flags().VarPF(editFlag{flag, &options.Edits}, flag.Name, "", flag.Usage).NoOptDefVal = flag.Bare
+		}
+	}
+}
+
+func addObjectFlags(command *cobra.Command, options *control.Request) {
+	command.Flags().BoolVar(&options.Namespace, "namespace", false, "the SQL name is a namespace's")
+	command.Flags().StringVar(&options.Partition, "partition", "", "the table's partition at this `path`, such as dt=2026-01-01/region=eu")
+	command.MarkFlagsMutuallyExclusive("namespace", "partition")
+}
+
+func (a *app) createCommand() *cobra.Command {
+	var options control.Request
+	command := a.remote(&cobra.Command{
+		Use:   "create OBJECT",
+		Short: "Create a namespace, a table, a partition or a tag",
+		Long: `Create a namespace, a table, a partition or a tag, as mkdir does, with a definition.
+
+A SQL name is a table's, unless --namespace is given. What is not declared is found
+from the files. With --location the table is external: dropping it leaves its files.`,
+		Example: `  catfs create --namespace sales --property owner=ops
+  catfs create sales.orders --columns 'id bigint, total decimal(10,2)' --partition-columns 'dt date'
+  catfs create sales.archive --location /data/archive
+  catfs create sales.events --partition dt=2020-01-01 --location /cold/events/2020-01-01`,
+		Args: arguments(1, 1),
+	}, target, &options)
+	addObjectFlags(command, &options)
+	addEditFlags(command, &options, false)
+	command.Flags().BoolVar(&options.IfNeeded, "if-not-exists", false, "leave one that exists as it is, and succeed")
+	return command
+}
+
+func (a *app) alterCommand() *cobra.Command {
+	var options control.Request
+	command := a.remote(&cobra.Command{
+		Use:   "alter OBJECT",
+		Short: "Change or rename a namespace, a table or a partition",
+		Long: `Change a definition. The flags apply in order, and all or nothing. No file is rewritten.
+
+A PATH is a column, or a field in one: address.city, items.element.sku, tags.value.`,
+		Example: `  catfs alter sales.orders --add-column 'note string' --set-type id=bigint
+  catfs alter sales.orders --rename archive.orders_2025
+  catfs alter sales.archive --property catfs.writable=true`,
+		Args: arguments(1, 1),
+	}, target, &options)
+	addObjectFlags(command, &options)
+	addEditFlags(command, &options, true)
+	command.Flags().StringVar(&options.NewName, "rename", "", "the new SQL `name`, or a partition's new path")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if len(options.Edits) == 0 && options.NewName == "" {
+			return usagef("there is nothing to change: give a flag, such as --property or --rename")
+		}
+		return nil
+	}
+	return command
+}
+
+func (a *app) dropCommand() *cobra.Command {
+	var options control.Request
+	command := a.remote(&cobra.Command{
+		Use:   "drop OBJECT",
+		Short: "Move a namespace, a table, a partition or a tag to the trash",
+		Long: `Move an object to the trash with all that is in it, in one step.
+
+An external table's files, and a partition's outside its table, always stay.`,
+		Example: "  catfs drop sales.orders\n  catfs drop sales.orders --partition dt=2026-01-01\n  catfs drop sales --cascade",
+		Args:    arguments(1, 1),
+	}, target, &options)
+	addObjectFlags(command, &options)
+	command.Flags().BoolVar(&options.Cascade, "cascade", false, "drop a namespace with its tables")
+	command.Flags().BoolVar(&options.Purge, "purge", false, "delete it for good, and skip the trash")
+	return command
+}
+
+func (a *app) repairCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:   "repair TABLE",
+		Short: "Make the partitions that the catalog tracks those that are on disk",
+		Long: `Register each partition directory that the catalog lacks, and drop each partition
+whose directory is gone. Only a table with tracked partitions ever needs this.`,
+		Example: "  catfs repair sales.events",
+		Args:    arguments(1, 1),
+	}, target, &control.Request{})
+}

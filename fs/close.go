@@ -1,0 +1,150 @@
+package fs
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse/caller"
+)
+
+var errKilled = errors.New("its writer was killed")
+
+// Flush comes at every close, by every process that has the descriptor, even one that is dying.
+func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
+	h := f.handle(in.Fh)
+	if h == nil || !h.node.isDraft {
+		return fuse.OK
+	}
+	closer := caller.Of(callerContext(&in.InHeader, 0))
+	process := closer.Process()
+	return f.modify(h.writing, func(tree.Place) (err error) {
+		isOpener := process.Is(h.process)
+		h.openerClosed = h.openerClosed || isOpener
+		if !h.IsPending() {
+			return nil
+		}
+		if h.spoiled == nil && (isOpener || h.hasAuthor(process)) && closer.IsKilled() {
+			h.spoiled = errKilled
+		}
+		if isOpener && h.dirty && !errors.Is(h.spoiled, errKilled) {
+			if err = h.spoiled; err == nil {
+				err = f.publish(h.writing)
+			}
+		}
+		if h.IsPending() && h.spoiled == nil && h.openerClosed {
+			f.mu.Lock()
+			h.expectRelease()
+			parent := h.node.parent
+			f.mu.Unlock()
+			f.dropListing(parent)
+		}
+		return err
+	})
+}
+
+func (w *writing) hasAuthor(process caller.Process) bool {
+	for _, author := range w.authors {
+		if author.Is(process) {
+			return true
+		}
+	}
+	return false
+}
+
+// publish returns once the kernel will show the file. w.mu is held.
+func (f *filesystem) publish(w *writing) error {
+	w.dirty = false
+	for again := true; again; {
+		moves := f.movesOf(w.node)
+		at := f.placeOf(w.node)
+		if at.Dir == nil && f.isRemoved(w.node) {
+			return nil // as for any file that is removed while it is open
+		}
+		w.refusal = w.Publish(w.context(), at)
+		again = errors.Is(w.refusal, indexer.ErrChanged) && f.movesOf(w.node) != moves // its directory was renamed just then
+	}
+	if w.refusal != nil {
+		return w.refusal
+	}
+	f.mu.Lock()
+	parent := w.node.parent
+	w.pending = false
+	parent.dir.draftChanges++
+	w.endRelease()
+	outdated := parent.companionsOf(w.node.name)
+	if old := parent.dir.children[w.node.name]; old != nil {
+		outdated = append(outdated, old)
+	}
+	f.mu.Unlock()
+	f.expire(outdated)
+	f.dropListing(parent)
+	return nil
+}
+
+func (f *filesystem) movesOf(n *node) uint32 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return n.parent.dir.moves
+}
+
+func (f *filesystem) isRemoved(n *node) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return n.removed
+}
+
+// closeHandle ends an open, and with the last one the writing.
+func (f *filesystem) closeHandle(id uint64) {
+	f.mu.Lock()
+	h := f.handles[id]
+	if delete(f.handles, id); h != nil {
+		h.handles--
+	}
+	last := h != nil && h.handles == 0
+	work := f.work.begin()
+	f.mu.Unlock()
+	if last {
+		f.finishWriting(h.writing)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.work.end(work)
+}
+
+func (f *filesystem) finishWriting(w *writing) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n, why := w.node, w.spoiled
+	if why == nil && w.IsPending() {
+		if why = w.refusal; why == nil || w.dirty {
+			why = f.publish(w)
+		}
+	}
+	at := f.placeOf(n)
+	info, _ := w.Stat()
+	trashed, err := w.Close(w.context(), at)
+	switch {
+	case err != nil:
+		f.refuse(n, "", err)
+	case trashed && why != nil:
+		f.warn(n, "it was not published, and is in the trash, where `catfs trash list` shows it: "+why.Error())
+	case why != nil && w.spoiled == nil:
+		f.refuse(n, "", why)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	w.closed, w.pending = true, false
+	w.endRelease()
+	n.writers, n.cached = slices.DeleteFunc(n.writers, func(other *writing) bool { return other == w }), 0
+	if n.isDraft {
+		n.info = info
+		n.parent.dir.removeDraft(w)
+	} else {
+		f.touch(n)
+		f.markDirty(n.parent)
+	}
+}

@@ -1,0 +1,190 @@
+package fs
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/caller"
+)
+
+// A staged file is a draft: an inode of its own, beside the published file's, so that
+// the two share no size and no pages. While a name has a draft the kernel is not let
+// keep that name, and each lookup decides which of the two its process gets.
+
+const (
+	// reopenWindow bounds the wait for a thread to repeat its open.
+	reopenWindow = 10 * time.Second
+	// releaseWindow is how long a close may take to be followed by its release, if it was the last.
+	releaseWindow = 250 * time.Millisecond
+)
+
+// reopen is an open for writing that was answered with ESTALE. That makes the kernel look the name up again, and get a draft.
+type reopen struct {
+	name   string
+	thread uint32
+}
+
+// askToReopen reports false if this is already the second try, so there was no name to look up. f.mu is held.
+func (f *filesystem) askToReopen(n *node, thread uint32) bool {
+	d, key := n.parent.dir, reopen{n.name, thread}
+	maps.DeleteFunc(d.reopens, func(_ reopen, asked time.Time) bool { return time.Since(asked) > reopenWindow })
+	if _, asked := d.reopens[key]; asked && thread != 0 {
+		delete(d.reopens, key)
+		return false
+	}
+	if d.reopens == nil {
+		d.reopens = map[reopen]time.Time{}
+	}
+	d.reopens[key] = time.Now()
+	return true
+}
+
+func (f *filesystem) newDraftNode(parent *node, e *tree.Entry) *node {
+	n := f.newNode(parent, e)
+	n.isDraft, n.detached, n.lookups = true, true, 1
+	return n
+}
+
+// draftFor returns the draft that a lookup should get in place of the published entry, if any. f.mu is held.
+func (f *filesystem) draftFor(parent *node, name string, thread uint32, process caller.Process, published *tree.Entry) *node {
+	if asked, reopening := parent.dir.reopens[reopen{name, thread}]; reopening {
+		if published != nil && published.Dir == nil && time.Since(asked) < reopenWindow {
+			n := f.newDraftNode(parent, published)
+			if old := parent.dir.children[name]; old != nil && old.is(published) {
+				n.ino = old.ino // an editor checks that it has opened the file that it read
+			}
+			return n
+		}
+		delete(parent.dir.reopens, reopen{name, thread})
+	}
+	for _, w := range slices.Backward(parent.dir.drafts[name]) {
+		if w.pending && (published == nil || process.PID != 0 && w.opener.Process().Is(process)) {
+			w.node.lookups++
+			return w.node
+		}
+	}
+	return nil
+}
+
+func (d *directory) addDraft(w *writing) {
+	if d.drafts == nil {
+		d.drafts = map[string][]*writing{}
+	}
+	d.drafts[w.node.name] = append(d.drafts[w.node.name], w)
+	d.draftChanges++
+}
+
+func (d *directory) removeDraft(w *writing) {
+	name := w.node.name
+	if others := slices.DeleteFunc(d.drafts[name], func(other *writing) bool { return other == w }); len(others) > 0 {
+		d.drafts[name] = others
+	} else {
+		delete(d.drafts, name)
+	}
+	d.draftChanges++
+}
+
+// moveDraft and takeNames need f.mu, and each draft's own lock.
+func (f *filesystem) moveDraft(w *writing, to *change) {
+	w.node.parent.dir.removeDraft(w)
+	w.node.parent, w.node.name = to.node, to.name
+	to.dir.addDraft(w)
+}
+
+func (f *filesystem) takeNames(drafts []*writing) {
+	for _, w := range drafts {
+		w.node.parent.dir.removeDraft(w)
+		w.node.removed = true
+	}
+}
+
+// lockDrafts returns the drafts of the change's name, which are not published until unlock.
+func (c *change) lockDrafts() (drafts []*writing, unlock func()) {
+	c.fs.mu.Lock()
+	locked := slices.Clone(c.dir.drafts[c.name])
+	c.fs.mu.Unlock()
+	for _, w := range locked {
+		if w.mu.Lock(); !w.closed {
+			drafts = append(drafts, w)
+		}
+	}
+	return drafts, func() {
+		for _, w := range locked {
+			w.mu.Unlock()
+		}
+	}
+}
+
+// isOnlyDraft reports whether a name is not on disk only because it is not published yet.
+func isOnlyDraft(err error, drafts []*writing) bool {
+	return errors.Is(err, tree.ErrNotFound) && slices.ContainsFunc(drafts, func(w *writing) bool { return w.IsPending() })
+}
+
+func (f *filesystem) requireNoDrafts(n *node) error {
+	if n == nil || n.dir == nil {
+		return nil
+	}
+	f.awaitReleases(n, "")
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for name, drafts := range n.dir.drafts {
+		if slices.ContainsFunc(drafts, func(w *writing) bool { return w.pending }) {
+			return warehouse.Refuse(unix.ENOTEMPTY, "%s is still being written in it: wait for its writer, or remove that file", name)
+		}
+	}
+	return nil
+}
+
+// release is a close that left a draft unpublished, and may have been its last. The kernel
+// tells of a last close only after it has returned, so those who look meanwhile wait a moment.
+type release struct {
+	deadline time.Time
+	done     chan struct{}
+}
+
+// expectRelease and endRelease need f.mu.
+func (w *writing) expectRelease() {
+	if w.release == nil {
+		w.release = &release{done: make(chan struct{})}
+	}
+	w.release.deadline = time.Now().Add(releaseWindow)
+}
+
+func (w *writing) endRelease() {
+	if w.release != nil {
+		close(w.release.done)
+		w.release = nil
+	}
+}
+
+// awaitReleases waits for the drafts of a name in a directory, or of any if that is empty.
+func (f *filesystem) awaitReleases(n *node, name string) {
+	expected := map[*writing]release{}
+	f.mu.Lock()
+	for draftName, drafts := range n.dir.drafts {
+		for _, w := range drafts {
+			if w.release != nil && (name == "" || name == draftName) {
+				expected[w] = *w.release
+			}
+		}
+	}
+	f.mu.Unlock()
+	for w, r := range expected {
+		select {
+		case <-r.done:
+		case <-time.After(time.Until(r.deadline)):
+			f.mu.Lock()
+			begun := w.handles == 0
+			f.mu.Unlock()
+			if begun {
+				<-r.done
+			}
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package fs
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/caller"
+)
+
+// writing is a file that is open for writing. All opens of a draft's inode share one.
+type writing struct {
+	node   *node
+	opener *caller.Caller
+
+	mu sync.Mutex // guards what follows; taken before filesystem.mu
+	tree.Writer
+	dirty   bool  // written since a close last tried to publish it
+	spoiled error // why it must never be published
+	closed  bool
+	// refusal is why the last try to publish it failed.
+	refusal error
+	// authors are the processes that have written, by thread.
+	authors map[uint32]caller.Process
+
+	// filesystem.mu guards the rest.
+	handles int
+	pending bool // it has content that a lookup may be given
+	release *release
+}
+
+// handle is one open of a writing.
+type handle struct {
+	*writing
+	process caller.Process
+	// openerClosed means that only processes that inherited it may still have it.
+	openerClosed bool
+}
+
+func (f *filesystem) handle(id uint64) *handle {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.handles[id]
+}
+
+// addHandle needs f.mu.
+func (f *filesystem) addHandle(w *writing, process caller.Process, flags uint32, out *fuse.OpenOut) {
+	f.clock++
+	w.handles++
+	out.Fh, f.handles[f.clock] = f.clock, &handle{writing: w, process: process}
+	if flags&unix.O_ACCMODE == unix.O_WRONLY || flags&unix.O_APPEND != 0 {
+		out.OpenFlags |= fuse.FOPEN_DIRECT_IO // which saves a copy, and cannot be mapped anyway
+	}
+	if !w.node.isDraft {
+		out.OpenFlags |= fuse.FOPEN_NOFLUSH
+	}
+}
+
+// startWriting gives a node a writer, and its first handle. f.mu is held.
+func (f *filesystem) startWriting(n *node, writer tree.Writer, who *caller.Caller, flags uint32, out *fuse.OpenOut) {
+	w := &writing{node: n, opener: who, Writer: writer, pending: writer.IsPending()}
+	n.writers, n.cached = append(n.writers, w), 0
+	var process caller.Process
+	if n.isDraft {
+		process = who.Process()
+		n.parent.dir.addDraft(w)
+	}
+	f.addHandle(w, process, flags, out)
+}
+
+func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
+	c, ok := f.beginChange(in.NodeId, name)
+	if !ok {
+		return stale
+	}
+	made := false
+	defer c.finish(&made)
+	ctx := callerContext(&in.InHeader, in.Mode)
+	staged := f.tree.IsStaged(ctx, c.place())
+	if staged {
+		caller.Of(ctx).Process()
+	}
+	writer, err := f.tree.CreateFile(ctx, c.place(), in.Flags&unix.O_EXCL != 0)
+	var info warehouse.Info
+	if err == nil {
+		if info, err = writer.Stat(); err != nil {
+			_, _ = writer.Close(ctx, c.place())
+		}
+	}
+	if err != nil {
+		return f.refuse(c.node, name, err)
+	}
+	made = true
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	c.dropChild()
+	entry := tree.Entry{Name: c.name, Info: info, Source: tree.MovedTo(tree.Place{Dir: c.dir.Dir, Name: c.name})}
+	var n *node
+	if staged {
+		n = f.newDraftNode(c.node, &entry)
+	} else {
+		n = f.adopt(c.node, &entry)
+		n.detached = c.node.detached
+	}
+	f.startWriting(n, writer, caller.Of(ctx), in.Flags, &out.OpenOut)
+	f.fillEntry(&out.EntryOut, n)
+	return fuse.OK
+}
+
+// placeOf returns where a file is, which is nowhere once it or its directory has been removed.
+func (f *filesystem) placeOf(n *node) tree.Place {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for n.parent.dir.moving > 0 {
+		f.moved.Wait()
+	}
+	if n.removed || n.parent.detached || n.detached && !n.isDraft && !n.volatile {
+		return tree.Place{}
+	}
+	return n.place()
+}
+
+func writes(flags uint32) bool {
+	return flags&unix.O_ACCMODE != unix.O_RDONLY || flags&unix.O_TRUNC != 0
+}
+
+func (f *filesystem) permitOpen(ctx context.Context, n *node, flags uint32) error {
+	if !f.tree.IsShared() {
+		return nil
+	}
+	var access uint32
+	if flags&unix.O_ACCMODE != unix.O_WRONLY {
+		access = unix.R_OK
+	}
+	if writes(flags) {
+		access |= unix.W_OK
+	}
+	return f.tree.Permit(ctx, f.placeOf(n), access)
+}
+
+// openToWrite opens a node that is no draft.
+func (f *filesystem) openToWrite(ctx context.Context, n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	f.mu.Lock()
+	at := n.place()
+	f.mu.Unlock()
+	if !f.tree.IsStaged(ctx, at) {
+		return f.edit(ctx, n, in, out)
+	}
+	f.mu.Lock()
+	retried := f.askToReopen(n, in.Pid) || n.detached
+	f.mu.Unlock()
+	if retried {
+		return stale
+	}
+	// It is being opened through /proc/PID/fd, so the draft cannot have an inode of its own.
+	return f.refuse(n, "", warehouse.Refuse(unix.EBUSY, "a published file is written as a staged copy, which needs its name: open it by its path"))
+}
+
+func (f *filesystem) edit(ctx context.Context, n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	caller.Of(ctx).Process()
+	f.mu.Lock()
+	listed := n.info
+	f.mu.Unlock()
+	at := f.placeOf(n)
+	writer, err := f.tree.Edit(ctx, at, listed, in.Flags&unix.O_TRUNC != 0)
+	if err != nil {
+		return f.refuse(n, "", err)
+	}
+	info, _ := writer.Stat()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	n.info.Size = info.Size
+	f.startWriting(n, writer, caller.Of(ctx), in.Flags, out)
+	return fuse.OK
+}
+
+// openDraft opens a draft's inode: for the first time after a reopen, or to join its writer.
+func (f *filesystem) openDraft(ctx context.Context, n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	process := caller.Of(ctx).Process()
+	f.mu.Lock()
+	_, reopening := n.parent.dir.reopens[reopen{n.name, in.Pid}]
+	delete(n.parent.dir.reopens, reopen{n.name, in.Pid})
+	writers := slices.Clone(n.writers)
+	var joined *writing
+	if len(writers) > 0 && writers[0].handles > 0 {
+		joined = writers[0]
+		f.addHandle(joined, process, in.Flags, out)
+	} else if writes(in.Flags) && (!reopening || len(writers) > 0) {
+		f.askToReopen(n, in.Pid) // its writer has just finished
+	}
+	f.mu.Unlock()
+	switch {
+	case joined == nil && reopening && len(writers) == 0 && writes(in.Flags):
+		return f.edit(ctx, n, in, out)
+	case joined == nil:
+		return stale
+	case !writes(in.Flags):
+		out.OpenFlags |= fuse.FOPEN_NOFLUSH
+	case in.Flags&unix.O_TRUNC != 0:
+		status := f.modify(joined, func(at tree.Place) error { return joined.SetAttrs(ctx, at, warehouse.Attrs{Size: new(int64(0))}) })
+		if !status.Ok() {
+			f.closeHandle(out.Fh)
+		}
+		return status
+	}
+	return fuse.OK
+}

@@ -1,0 +1,247 @@
+package tree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/caller"
+	"github.com/catfs/catfs/warehouse/ledger"
+)
+
+// Create makes a namespace, a table, a tag or a partition. A namespace takes only
+// the definition's properties, and a partition only its location.
+func (t *Tree) Create(ctx context.Context, o Object, definition catalog.Table) error {
+	if err := t.requireUnusedElsewhere(ctx, o, definition.Location); err != nil {
+		return err
+	}
+	k, err := t.writer(ctx, o.Catalog)
+	switch {
+	case err != nil:
+		return err
+	case o.Kind() == KindInside:
+		return t.createPartition(ctx, k, o, definition.Location)
+	case o.Tag != "":
+		return t.createTag(ctx, k, o)
+	case o.Kind() == KindNamespace:
+		return k.CreateNamespace(ctx, o.Namespace, definition.Properties)
+	case o.Kind() != KindTable:
+		return fmt.Errorf("catalogs come from the config: name a namespace or a table")
+	case definition.Location == "":
+		return k.CreateTable(ctx, o.tableID(), definition)
+	}
+	return k.Ledger().Update(ctx, func(ctx context.Context, tx *ledger.Tx) error {
+		if err := k.CreateTable(ctx, o.tableID(), definition); err != nil {
+			return err
+		}
+		return t.adoptLocation(ctx, k, tx, o, definition.TracksPartitions)
+	})
+}
+
+// adoptLocation makes a table's location if it is missing, and may register the partitions in it.
+func (t *Tree) adoptLocation(ctx context.Context, k keeper, tx *ledger.Tx, o Object, register bool) error {
+	table, err := k.LoadTable(ctx, o.tableID())
+	if err != nil {
+		return err
+	}
+	if path, _, err := t.index.Local().Resolve(ctx, table.Location); warehouse.IsMissing(err) {
+		who := caller.Of(ctx)
+		return tx.MkdirAll(path, who.Mode, who.Owner)
+	}
+	if register {
+		_, err = t.repair(ctx, k, o)
+	}
+	return err
+}
+
+// requireUnusedElsewhere asks the other catalogs. It comes before any lock, as two could wait for each other.
+func (t *Tree) requireUnusedElsewhere(ctx context.Context, o Object, location string) error {
+	for _, name := range t.catalogs.Names() {
+		if name == o.Catalog || location == "" {
+			continue
+		}
+		if k, err := t.keeperOf(ctx, name); err == nil { // one that cannot be loaded shows no tables
+			if err := k.RequireUnused(ctx, location); err != nil {
+				return fmt.Errorf("in the catalog %s, %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Tree) createPartition(ctx context.Context, k keeper, o Object, location string) error {
+	return k.Ledger().Update(ctx, func(ctx context.Context, _ *ledger.Tx) error {
+		table, err := tableDir{t, o}.load(ctx)
+		if err != nil {
+			return err
+		}
+		if o.Tag == "" && (location != "" || table.TracksPartitions) {
+			partition, err := partitionAt(ctx, k, o, location)
+			if err != nil {
+				return err
+			}
+			return k.CreatePartitions(ctx, o.tableID(), partition)
+		}
+		return t.mkdirAll(ctx, o)
+	})
+}
+
+// mkdirAll makes a directory in a table, and those above it.
+func (t *Tree) mkdirAll(ctx context.Context, o Object) error {
+	at, err := t.placeOf(ctx, o)
+	if errors.Is(err, ErrNotFound) && o.Parent().Kind() == KindInside {
+		if err = t.mkdirAll(ctx, o.Parent()); err == nil {
+			at, err = t.placeOf(ctx, o)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return t.Mkdir(ctx, at)
+}
+
+func (t *Tree) placeOf(ctx context.Context, o Object) (Place, error) {
+	parent, err := t.Find(ctx, o.Parent())
+	if err == nil && parent.Dir == nil {
+		err = warehouse.Refuse(unix.ENOTDIR, "%s is a file: name a directory", o.Parent().Path())
+	}
+	return Place{parent.Dir, path.Base(o.Path())}, err
+}
+
+// Move renames a namespace, a table or something in one.
+func (t *Tree) Move(ctx context.Context, from, to Object) error {
+	k, err := t.writer(ctx, from.Catalog)
+	switch {
+	case err != nil:
+		return err
+	case from.Catalog != to.Catalog:
+		return errAcrossCatalogs
+	case from.Tag != "" || to.Tag != "":
+		return warehouse.Refuse(unix.EPERM, "a tag cannot be renamed, and a table's name cannot hold @: make tags with mkdir, and drop them with rmdir")
+	case from.Kind() != to.Kind() || from.Kind() == KindCatalog:
+		return warehouse.Refuse(unix.EPERM, "a %s cannot become a %s: keep it at its level", from.Kind(), to.Kind())
+	case from.Kind() == KindNamespace:
+		err = k.RenameNamespace(ctx, from.Namespace, to.Namespace)
+	case from.Kind() == KindTable:
+		err = k.RenameTable(ctx, from.tableID(), to.tableID())
+	default:
+		source, fromErr := t.placeOf(ctx, from)
+		target, toErr := t.placeOf(ctx, to)
+		if err = errors.Join(fromErr, toErr); err == nil {
+			err = t.Rename(ctx, source, target, false)
+		}
+	}
+	if errors.Is(err, unix.EXDEV) { // or mv would copy the files, and lose the definition
+		return warehouse.Refuse(unix.EOPNOTSUPP, "%v", err)
+	}
+	return err
+}
+
+// AlterNamespace changes a namespace's properties.
+func (t *Tree) AlterNamespace(ctx context.Context, o Object, changes ...catalog.PropertyChange) error {
+	k, err := t.writer(ctx, o.Catalog)
+	if err != nil {
+		return err
+	}
+	return k.AlterNamespace(ctx, o.Namespace, changes...)
+}
+
+// Alter changes a table's definition, and then gives it a new name if there is one, all or nothing.
+func (t *Tree) Alter(ctx context.Context, o Object, newName *Object, changes ...catalog.TableChange) error {
+	if o.Tag != "" {
+		return warehouse.Refuse(unix.EROFS, "a tag never changes: alter the table")
+	}
+	if before, err := (tableDir{t, o}).load(ctx); err == nil {
+		if after, err := before.Apply(changes...); err == nil && after.Location != before.Location {
+			if err := t.checkNewLocation(ctx, o, after.Location); err != nil {
+				return err
+			}
+		}
+	}
+	return t.change(ctx, o.Catalog, func(ctx context.Context, k keeper, tx *ledger.Tx) error {
+		if len(changes) > 0 {
+			if err := t.alter(ctx, k, tx, o, changes); err != nil {
+				return err
+			}
+		}
+		if newName == nil {
+			return nil
+		}
+		return t.Move(ctx, o, *newName)
+	})
+}
+
+func (t *Tree) checkNewLocation(ctx context.Context, o Object, location string) error {
+	if !caller.Of(ctx).IsTrusted() {
+		return warehouse.Refuse(unix.EACCES, "only the user who mounted can change a location: ask that user")
+	}
+	return t.requireUnusedElsewhere(ctx, o, location)
+}
+
+func (t *Tree) alter(ctx context.Context, k keeper, tx *ledger.Tx, o Object, changes []catalog.TableChange) error {
+	before, err := k.LoadTable(ctx, o.tableID())
+	if err == nil {
+		err = k.AlterTable(ctx, o.tableID(), changes...)
+	}
+	if err != nil {
+		return err
+	}
+	after, err := k.LoadTable(ctx, o.tableID())
+	// When tracking starts, the directories that are there are registered, or their rows would vanish.
+	if starts := after.TracksPartitions && !before.TracksPartitions; err == nil && (starts || after.Location != before.Location) {
+		if starts {
+			err = t.requireFits(ctx, after)
+		}
+		return errors.Join(err, t.adoptLocation(ctx, k, tx, o, starts))
+	}
+	if err != nil || slices.Equal(before.PartitionColumns, after.PartitionColumns) {
+		return err
+	}
+	return t.requireFits(ctx, after)
+}
+
+// requireFits refuses partition columns that the directories on disk contradict.
+func (t *Tree) requireFits(ctx context.Context, table catalog.Table) error {
+	dir, err := t.index.Locate(ctx, table.Location)
+	if err != nil || len(table.PartitionColumns) == 0 {
+		return nil // there are no directories to contradict
+	}
+	snapshot, err := dir.Walk(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for _, finding := range snapshot.Contradictions(table.PartitionColumns) {
+		return catalog.Invalidf("the table's directories do not fit: %s", finding)
+	}
+	return nil
+}
+
+// DeclareFound returns a change that declares the columns that a table's files have, where it declares none.
+func (t *Tree) DeclareFound(ctx context.Context, o Object) catalog.TableChange {
+	found := t.found(ctx, o)
+	return catalog.Redefine(func(table *catalog.Table) error {
+		table.Columns = declaredOr(table.Columns, found.Columns)
+		table.PartitionColumns = declaredOr(table.PartitionColumns, found.PartitionColumns)
+		return nil
+	})
+}
+
+// found returns the format and columns that table.json shows. A table that cannot be listed has none.
+func (t *Tree) found(ctx context.Context, o Object) catalog.Table {
+	d, err := t.Describe(ctx, o, nil)
+	if err != nil {
+		return catalog.Table{}
+	}
+	for i, column := range d.PartitionColumns {
+		if column.Type == "void" { // all null so far
+			d.PartitionColumns[i].Type = "string"
+		}
+	}
+	return catalog.Table{Format: d.Format, Columns: d.Columns, PartitionColumns: d.PartitionColumns}
+}

@@ -1,0 +1,316 @@
+package tree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/caller"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
+)
+
+var errUnfinished = catalog.Invalidf("the file is Parquet with no footer, so it is not published: write all of it")
+
+// draft is the Writer of a listed name. It reads the published file until the
+// first change, then works on a staged copy, and after publishing starts over.
+type draft struct {
+	site *site // where it was last
+	name string
+	file *spooledFile
+	// staged is nil while file is the published one.
+	staged *ledger.Staged
+
+	exclusive bool // it must not replace a file
+	synced    bool
+	// copied is the inode that staged has the same bytes as. Replacing that needs no trash.
+	copied uint64
+	// published means that the file is this draft's own work, so a write at its end continues it.
+	published bool
+}
+
+func (s *site) newDraft(ctx context.Context, name string, dir warehouse.Info, exclusive bool) (*draft, error) {
+	who := caller.Of(ctx)
+	acl, err := warehouse.ReadACL(s.dir.Path(), warehouse.DefaultACL)
+	if err != nil {
+		return nil, err
+	}
+	staged, file, err := s.stage(ctx, name, who.Owner.Inherit(dir), who.Mode&0o777, acl)
+	if err != nil {
+		return nil, err
+	}
+	return &draft{site: s, name: name, file: newSpooledFile(file), staged: staged, exclusive: exclusive}, nil
+}
+
+// stage makes an empty file that can take a name here.
+func (s *site) stage(ctx context.Context, name string, owner warehouse.Owner, mode uint32, acl []byte) (*ledger.Staged, *warehouse.File, error) {
+	staged, err := s.keeper.Ledger().Stage(ctx, trashItem(s.child(name), trash.File, trash.Unpublished, s.table.ID))
+	if err != nil {
+		return nil, nil, err
+	}
+	var file *warehouse.File
+	if err = warehouse.RequireSameMount(filepath.Dir(staged.Path), s.dir.Path()); err == nil {
+		file, err = warehouse.Create(staged.Path, 0o600, warehouse.Self())
+	}
+	if err == nil {
+		if err = file.SetAccess(owner, mode, acl); err != nil {
+			_, _ = file.Close(), warehouse.Unlink(staged.Path)
+		}
+	}
+	if err != nil {
+		staged.Release()
+		return nil, nil, err
+	}
+	return staged, file, nil
+}
+
+func (s *site) openDraft(ctx context.Context, name string) (*draft, error) {
+	file, err := s.openPublished(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &draft{site: s, name: name, file: newSpooledFile(file)}, nil
+}
+
+func (s *site) openPublished(ctx context.Context, name string) (*warehouse.File, error) {
+	path, _, err := s.tree.index.Local().Resolve(ctx, s.path(name))
+	var file *warehouse.File
+	if err == nil {
+		// A read-only file can still have its times set, or be open from before a chmod.
+		if file, _, err = warehouse.OpenFile(path, unix.O_RDWR); errors.Is(err, unix.EACCES) || errors.Is(err, unix.ETXTBSY) {
+			file, _, err = warehouse.OpenFile(path, unix.O_RDONLY)
+		}
+	}
+	if warehouse.IsMissing(err) {
+		s.tree.index.Changed(s.path(name))
+		return nil, fmt.Errorf("%s: %w", s.path(name), indexer.ErrChanged)
+	}
+	return file, err
+}
+
+// follow brings the draft's site up to date.
+func (d *draft) follow(ctx context.Context, at Place) error {
+	s, err := d.site.tree.siteOf(ctx, at.Dir)
+	if err == nil {
+		d.site, d.name, d.exclusive = s, at.Name, d.exclusive && d.name == at.Name // a rename may replace
+	}
+	return err
+}
+
+// unshare makes the draft's file a staged copy of up to size bytes.
+func (d *draft) unshare(ctx context.Context, size int64) error {
+	if d.staged != nil {
+		return nil
+	}
+	info, err := d.file.Stat()
+	if err != nil {
+		return err
+	}
+	acl, _ := warehouse.ReadACL(d.site.path(d.name), warehouse.AccessACL) // it may have lost that name
+	staged, file, err := d.site.stage(ctx, d.name, warehouse.Owner{UID: info.UID, GID: info.GID}, info.Mode&0o777, acl)
+	if err != nil {
+		return err
+	}
+	if err = file.CopyFrom(d.file.File, min(size, info.Size)); err == nil {
+		err = file.SetAttrs(warehouse.Attrs{Mtime: &info.Mtime})
+	}
+	if err != nil {
+		_, _ = file.Close(), warehouse.Unlink(staged.Path)
+		staged.Release()
+		return err
+	}
+	_ = d.file.Close()
+	d.file, d.staged, d.copied = newSpooledFile(file), staged, info.Ino
+	return nil
+}
+
+const wholeFile = 1<<63 - 1
+
+func (d *draft) ReadAt(p []byte, offset int64) (int, error) { return d.file.ReadAt(p, offset) }
+func (d *draft) Stat() (warehouse.Info, error)              { return d.file.Stat() }
+func (d *draft) IsPending() bool                            { return d.staged != nil }
+
+func (d *draft) Sync() error {
+	d.synced = true
+	return warehouse.Explain(d.file.Sync())
+}
+
+func (d *draft) Write(ctx context.Context, at Place, data []byte, offset int64) error {
+	if d.staged == nil {
+		if done, err := d.appendInPlace(ctx, at, data, offset); done || err != nil {
+			return warehouse.Explain(err)
+		}
+	}
+	err := d.unshare(ctx, wholeFile)
+	if d.copied = 0; err == nil {
+		err = d.file.Write(data, offset)
+	}
+	return warehouse.Explain(err)
+}
+
+// appendInPlace holds the lock, so that no tag can take the file between the check and the write.
+func (d *draft) appendInPlace(ctx context.Context, at Place, data []byte, offset int64) (done bool, _ error) {
+	if offset >= 0 && !d.published || d.follow(ctx, at) != nil {
+		return false, nil
+	}
+	s := d.site
+	err := s.change(ctx, func(ctx context.Context, _ *ledger.Tx) error {
+		named, err := warehouse.Stat(s.path(d.name))
+		if err != nil || !named.IsRegular() {
+			return nil
+		}
+		if open, err := d.file.Stat(); err != nil || open.Ino != named.Ino {
+			if offset >= 0 {
+				return err
+			}
+			file, err := s.openPublished(ctx, d.name) // it was replaced, and an append goes to what has the name now
+			if err != nil {
+				return err
+			}
+			_ = d.file.Close()
+			d.file = newSpooledFile(file)
+		}
+		if done, err = d.mayAppend(named.Size, offset); !done || err != nil {
+			return err
+		}
+		defer s.tree.index.Changed(s.path(d.name))
+		if err := s.discardChecksum(ctx, d.name, trash.Replaced); err != nil {
+			return err
+		}
+		if _, err := d.file.WriteAt(data, named.Size); err != nil {
+			return errors.Join(err, d.file.SetAttrs(warehouse.Attrs{Size: &named.Size}))
+		}
+		return nil
+	})
+	return done, err
+}
+
+// mayAppend is false for an empty file, which is as good as new, and for Parquet, which would be unreadable meanwhile.
+func (d *draft) mayAppend(size, offset int64) (bool, error) {
+	shared, err := d.file.Shared()
+	return !shared && size > 0 && (offset < 0 || offset == size) && d.file.IsWritable() && !indexer.IsParquet(d.file), err
+}
+
+func (d *draft) SetAttrs(ctx context.Context, at Place, attrs warehouse.Attrs) error {
+	info, err := d.file.Stat()
+	if attrs = attrs.Beyond(info); err != nil || attrs == (warehouse.Attrs{}) {
+		return err
+	}
+	if d.staged == nil && attrs.Size == nil && d.follow(ctx, at) == nil {
+		if named, err := warehouse.Stat(d.site.path(d.name)); err == nil && named.Ino == info.Ino {
+			if _, done, err := d.site.setAttrsInPlace(ctx, d.name, attrs); done || err != nil {
+				return err
+			}
+		}
+	}
+	err = d.unshare(ctx, *cmp.Or(attrs.Size, new(int64(wholeFile))))
+	if attrs.Size != nil {
+		d.copied = 0
+	}
+	if err == nil {
+		err = d.file.SetAttrs(attrs)
+	}
+	return warehouse.Explain(err)
+}
+
+// setAttrsInPlace does so unless the file is a symlink, or has another name, as it does in a tag.
+func (s *site) setAttrsInPlace(ctx context.Context, name string, attrs warehouse.Attrs) (info warehouse.Info, done bool, _ error) {
+	path := s.path(name)
+	set := func(context.Context, *ledger.Tx) (err error) {
+		if info, err = s.stat(name); err != nil || !info.IsRegular() {
+			return err
+		}
+		if attrs = attrs.Beyond(info); attrs == (warehouse.Attrs{}) {
+			done = true
+			return nil
+		}
+		if done = !warehouse.IsShared(path); !done {
+			return nil
+		}
+		defer s.tree.index.Changed(path)
+		if err := warehouse.SetAttrs(path, attrs); err != nil {
+			return warehouse.Explain(err)
+		}
+		info, err = warehouse.Stat(path)
+		return err
+	}
+	if s.isHidden(name) { // no tag can take it meanwhile
+		err := set(ctx, nil)
+		return info, done, err
+	}
+	err := s.change(ctx, set)
+	return info, done, err
+}
+
+func (d *draft) Allocate(ctx context.Context, _ Place, mode uint32, offset, length int64) error {
+	err := d.unshare(ctx, wholeFile)
+	if d.copied = 0; err == nil {
+		err = d.file.Allocate(mode, offset, length)
+	}
+	return warehouse.Explain(err)
+}
+
+func (d *draft) Publish(ctx context.Context, at Place) error {
+	info, err := d.file.Stat()
+	if err != nil {
+		return warehouse.Explain(err)
+	}
+	if err := d.follow(ctx, at); err != nil {
+		return err
+	}
+	s := d.site
+	if d.copied == 0 && !s.isHidden(d.name) && indexer.IsUnfinished(d.file, info.Size) {
+		return errUnfinished
+	}
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx) error {
+		if _, err := s.makeDir(ctx); err != nil {
+			return err
+		}
+		if old, _ := warehouse.Stat(s.path(d.name)); d.copied != 0 && old.Ino == d.copied && old.Size == info.Size {
+			defer s.tree.index.Changed(s.path(d.name))
+			return warehouse.MoveOver(d.staged.Path, s.path(d.name))
+		}
+		return s.put(ctx, tx, d.staged.Path, d.name, !d.exclusive)
+	})
+	if err != nil {
+		return err
+	}
+	d.staged.Release()
+	d.staged, d.exclusive, d.published = nil, false, true
+	s.keeper.Trash().NoteWrite(ctx)
+	s.warnIfMisfit(ctx, d.name)
+	if d.synced {
+		return warehouse.SyncDir(s.dir.Path())
+	}
+	return nil
+}
+
+func (d *draft) Close(ctx context.Context, at Place) (trashed bool, err error) {
+	// After a failed write its writer has been told, and a full disk needs the space back.
+	if info, failure := d.file.Stat(); d.staged != nil && failure == nil && info.Size > 0 && d.copied == 0 {
+		_ = d.follow(ctx, at)
+		item := trashItem(d.site.child(d.name), trash.File, trash.Unpublished, d.site.table.ID)
+		err = d.site.keeper.Trash().Put(ctx, item, d.staged.Path)
+		if trashed = err == nil; !trashed && !errors.Is(err, unix.ENOSPC) {
+			d.staged = nil // it stays in staging, from where the next mount rescues it
+		}
+	}
+	d.abandon()
+	return trashed, err
+}
+
+// abandon closes the draft, and deletes what is pending.
+func (d *draft) abandon() {
+	_ = d.file.Close()
+	if d.staged != nil {
+		_ = warehouse.Unlink(d.staged.Path)
+		d.staged.Release()
+	}
+}

@@ -1,0 +1,207 @@
+package tree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/caller"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
+)
+
+// site is a directory in a table, whose files may be changed.
+type site struct {
+	tree   *Tree
+	keeper keeper
+	object Object
+	table  catalog.Table
+	dir    *indexer.Dir
+}
+
+// siteOf returns a directory as a site, or says why it cannot be one.
+func (t *Tree) siteOf(ctx context.Context, dir Dir) (*site, error) {
+	dir, err := settled(ctx, dir)
+	s := &site{tree: t}
+	switch d := dir.(type) {
+	case nil:
+	case tableDir:
+		s.object = d.object
+		s.table, s.dir, err = d.locate(ctx)
+	case *dataDir:
+		s.object, s.dir = d.table, d.dir
+		s.object.Inside = d.dir.Inside()
+		s.table, err = tableDir{t, d.table}.load(ctx)
+	case metaDir:
+		err = warehouse.Refuse(unix.EPERM, "what is in %s is generated: only table.toml and namespace.toml can be saved", metaDirName)
+	default:
+		err = warehouse.Refuse(unix.EPERM, "a file must be in a table: make one with mkdir in a namespace, and put the file there")
+	}
+	if err == nil {
+		s.keeper, err = t.writer(ctx, s.object.Catalog)
+	}
+	if err == nil {
+		err = s.requireWritable(ctx)
+	}
+	return s, err
+}
+
+// siteToChange is siteOf, for a caller that adds or removes a name.
+func (t *Tree) siteToChange(ctx context.Context, dir Dir) (*site, error) {
+	s, err := t.siteOf(ctx, dir)
+	if err == nil {
+		err = t.permitChange(ctx, dir)
+	}
+	return s, err
+}
+
+func (s *site) requireWritable(ctx context.Context) error {
+	switch {
+	case s.object.Tag != "":
+		return warehouse.Refuse(unix.EROFS, "a tag never changes: write to the table, or drop the whole tag with rmdir")
+	case !s.table.IsWritable():
+		return warehouse.Refuse(unix.EROFS, "the files of the external table %s are read-only: set its property %s to true", s.object.Identifier(), catalog.WritableProperty)
+	case indexer.IsHidden(s.object.Inside):
+		return nil
+	}
+	content, err := s.dir.Read(ctx)
+	if err == nil && content.IsSink() {
+		err = warehouse.Refuse(unix.EROFS, "a streaming log decides this table's files: write with the streaming job, or remove it all with `catfs drop`")
+	}
+	return err
+}
+
+func (s *site) path(name string) string   { return warehouse.Join(s.dir.Path(), name) }
+func (s *site) inside(name string) string { return path.Join(s.object.Inside, name) }
+func (s *site) isHidden(name string) bool { return indexer.IsHidden(s.inside(name)) }
+
+// isScratch marks what needs neither the lock nor the trash.
+func (s *site) isScratch(name string) bool { return indexer.IsScratch(s.inside(name)) }
+
+func (s *site) child(name string) Object {
+	o := s.object
+	o.Inside = s.inside(name)
+	return o
+}
+
+// change runs a change under the warehouse's lock, if the directory is still this one.
+func (s *site) change(ctx context.Context, change func(context.Context, *ledger.Tx) error) error {
+	return s.keeper.Ledger().Update(ctx, func(ctx context.Context, tx *ledger.Tx) error {
+		if _, _, err := s.dir.Verify(); err != nil {
+			return err
+		}
+		return change(ctx, tx)
+	})
+}
+
+// directly makes a change that is one system call, and tells the index of the paths.
+func (s *site) directly(change func() error, paths ...string) error {
+	if _, _, err := s.dir.Verify(); err != nil {
+		return err
+	}
+	err := change()
+	s.tree.index.Changed(paths...)
+	return warehouse.Explain(err)
+}
+
+// makeDir makes the directory of a tracked partition that has none yet.
+func (s *site) makeDir(ctx context.Context) (warehouse.Info, error) {
+	info, exists, err := s.dir.Verify()
+	if exists || err != nil {
+		return info, err
+	}
+	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx) error {
+		return tx.MkdirAll(s.dir.Path(), 0o755, caller.Of(ctx).Owner)
+	})
+	info, statErr := warehouse.Stat(s.dir.Path())
+	return info, cmp.Or(err, statErr)
+}
+
+// checkNewFile refuses a file that the table would not list, or that would change what it is.
+func (s *site) checkNewFile(name string) error {
+	if s.dir.IsLevel() && !s.isHidden(name) {
+		return catalog.Invalidf("the catalog tracks this table's partitions, by %s, and a file outside them would not be listed: put it in one", catalog.ColumnNames(s.table.PartitionColumns))
+	}
+	return s.checkNewName(name, "")
+}
+
+func (s *site) checkNewName(name, movedFrom string) error {
+	if s.inside(name) == metaDirName {
+		return warehouse.Refuse(unix.EEXIST, "%s is catfs's own: choose another name", metaDirName)
+	}
+	return indexer.RequireNoMarker(s.path(name), movedFrom)
+}
+
+// discard moves to the trash what had a name here and is now at path.
+func (s *site) discard(ctx context.Context, name, path string, kind trash.Kind, cause trash.Cause, definition []byte) error {
+	id := s.table.ID
+	if id == "" {
+		var err error
+		if id, err = s.keeper.Identify(ctx, s.object.tableID()); err != nil {
+			return droppedIfNotFound(err)
+		}
+	}
+	item := trashItem(s.child(name), kind, cause, id)
+	item.Definition = definition
+	return s.keeper.Trash().Put(ctx, item, path)
+}
+
+// ChecksumOf returns the name of the file in which Hadoop keeps a file's checksum.
+func ChecksumOf(name string) string { return "." + name + ".crc" }
+
+// hasChecksum reports whether a listed file has one. It must go with the file, or the next of that name would fail to read.
+func (s *site) hasChecksum(name string) bool {
+	if s.isHidden(name) {
+		return false // there it is listed, and whoever removes the file removes it too
+	}
+	info, err := warehouse.Stat(s.path(ChecksumOf(name)))
+	return err == nil && !info.IsDir()
+}
+
+func (s *site) discardChecksum(ctx context.Context, name string, cause trash.Cause) error {
+	if !s.hasChecksum(name) {
+		return nil
+	}
+	return s.discard(ctx, ChecksumOf(name), s.path(ChecksumOf(name)), trash.File, cause, nil)
+}
+
+// put moves a file to a name here. What had that name goes to the trash.
+func (s *site) put(ctx context.Context, tx *ledger.Tx, from, name string, mayReplace bool) error {
+	to := s.path(name)
+	old, err := warehouse.Stat(to)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return tx.Move(from, to)
+	case err != nil:
+		return err
+	case old.IsDir():
+		return warehouse.Refuse(unix.EISDIR, "%s is a directory: choose another name", to)
+	case !mayReplace:
+		return warehouse.Refuse(unix.EEXIST, "%s was made by another writer first: choose another name", to)
+	case old.IsRegular() && old.Size == 0 && !s.hasChecksum(name):
+		// Polars empties a file before it writes it. In the trash, that would hide the real old file from a restore.
+		defer s.tree.index.Changed(from, to)
+		return warehouse.MoveOver(from, to)
+	}
+	if err := s.discardChecksum(ctx, name, trash.Replaced); err != nil {
+		return err
+	}
+	return tx.Replace(from, to, func(old string) error { return s.discard(ctx, name, old, trash.File, trash.Replaced, nil) })
+}
+
+// stat describes a name on disk. Where there is none, the mount was behind.
+func (s *site) stat(name string) (warehouse.Info, error) {
+	info, err := warehouse.Stat(s.path(name))
+	if warehouse.IsMissing(err) {
+		s.tree.index.Changed(s.path(name))
+		return info, ErrNotFound
+	}
+	return info, err
+}
