@@ -25,7 +25,7 @@ linters:
     depguard:
       rules:
         fuse:
-          files: [$all, "!${config-path}/fs/*.go"]
+          files: [$all, "!${config-path}/fs/*.go", "!${config-path}/tests/posix_test.go"]
           deny:
             - pkg: github.com/hanwen/go-fuse
               desc: only the package fs speaks FUSE

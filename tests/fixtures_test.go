@@ -32,13 +32,13 @@ type column struct{ Name, Type string }
 
 // tableJSON and statusJSON spell out the keys that scripts rely on.
 type tableJSON struct {
-	Identifier, Format, Kind, Location, Freshness, Error string
-	Columns                                              []column
-	PartitionColumns                                     []column `json:"partition_columns"`
-	Buckets                                              *struct{ IDs []int }
-	Options                                              map[string]string
-	Files, Bytes                                         *int
-	Warnings                                             []string
+	ID, Identifier, Format, Kind, Location, Freshness, Error string
+	Columns                                                  []column
+	PartitionColumns                                         []column `json:"partition_columns"`
+	Buckets                                                  *struct{ IDs []int }
+	Options, Properties                                      map[string]string
+	Files, Bytes                                             *int
+	Warnings                                                 []string
 }
 
 func (d tableJSON) warned() string { return strings.Join(d.Warnings, "\n") }
@@ -61,6 +61,7 @@ type statusJSON struct {
 		MaxBytes                                int     `json:"max_bytes"`
 		TTL                                     float64 `json:"ttl_seconds"`
 	}
+	Trash  struct{ Bytes, Removals int }
 	Kernel struct {
 		Passthrough      bool
 		Requests         map[string]int

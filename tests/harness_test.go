@@ -29,6 +29,8 @@ type lake struct {
 	ctx                   context.Context
 	dir, warehouse, point string
 	daemon                *exec.Cmd
+	// mayOverrideModes leaves the daemon all of root's rights.
+	mayOverrideModes bool
 }
 
 func newLake(t *testing.T) *lake {
@@ -140,7 +142,11 @@ func (l *lake) serve(daemon *exec.Cmd) *lake {
 	must(l.T, err)
 	defer func() { _ = log.Close() }()
 	daemon.Stderr, l.daemon = log, daemon
-	must(l.T, startBoundByPermissions(daemon))
+	if l.mayOverrideModes {
+		must(l.T, daemon.Start())
+	} else {
+		must(l.T, startBoundByPermissions(daemon))
+	}
 	exited := make(chan error, 1)
 	go func() { exited <- daemon.Wait() }()
 	l.Cleanup(func() {

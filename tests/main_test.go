@@ -20,6 +20,7 @@ const binaryEnv = "CATFS_TEST_BINARY"
 var binary string
 
 func TestMain(m *testing.M) {
+	syscall.Umask(0o022)
 	code, err := run(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -89,11 +90,12 @@ func isPrivileged() bool {
 	return os.Geteuid() == 0 && strings.Contains(string(ids), "4294967295")
 }
 
+// A user namespace has only one user, and crashes do not depend on privileges.
 func TestEverythingAgainWithoutPrivileges(t *testing.T) {
 	if !isPrivileged() {
 		t.Skip("this run has none")
 	}
-	again := exec.Command(os.Args[0], "-test.timeout=10m", "-test.v", "-test.skip="+t.Name())
+	again := exec.Command(os.Args[0], "-test.timeout=10m", "-test.v", "-test.skip="+t.Name()+"|TestAsRoot|TestAKilledDaemon")
 	again.Env, again.SysProcAttr = append(os.Environ(), binaryEnv+"="+binary), inUserNamespace(t)
 	output, err := again.CombinedOutput()
 	passed := strings.Count(string(output), "--- PASS")

@@ -51,6 +51,10 @@ func (s *site) newDraft(ctx context.Context, name string, dir warehouse.Info, ex
 
 // stage makes an empty file that can take a name here.
 func (s *site) stage(ctx context.Context, name string, owner warehouse.Owner, mode uint32, acl []byte) (*ledger.Staged, *warehouse.File, error) {
+	var err error
+	if s.table.ID, err = s.tableID(ctx); err != nil {
+		return nil, nil, err
+	}
 	staged, err := s.keeper.Ledger().Stage(ctx, trashItem(s.child(name), trash.File, trash.Unpublished, s.table.ID))
 	if err != nil {
 		return nil, nil, err

@@ -83,7 +83,7 @@ func (m move) file(ctx context.Context, tx *ledger.Tx) error {
 			}
 		}
 	}
-	hadChecksum := m.origin.hasChecksum(m.from)
+	hadChecksum := m.origin.hasChecksum(m.from) && m.target() != m.origin.path(ChecksumOf(m.from))
 	if err := m.destination.put(ctx, tx, m.source(), m.to, m.mayReplace); err != nil || !hadChecksum {
 		return err
 	}

@@ -139,14 +139,20 @@ func (s *site) checkNewName(name, movedFrom string) error {
 	return indexer.RequireNoMarker(s.path(name), movedFrom)
 }
 
+// tableID gives a discovered table an id, by which what leaves it can follow it through renames.
+func (s *site) tableID(ctx context.Context) (string, error) {
+	if s.table.ID != "" {
+		return s.table.ID, nil
+	}
+	id, err := s.keeper.Identify(ctx, s.object.tableID())
+	return id, droppedIfNotFound(err)
+}
+
 // discard moves to the trash what had a name here and is now at path.
 func (s *site) discard(ctx context.Context, name, path string, kind trash.Kind, cause trash.Cause, definition []byte) error {
-	id := s.table.ID
-	if id == "" {
-		var err error
-		if id, err = s.keeper.Identify(ctx, s.object.tableID()); err != nil {
-			return droppedIfNotFound(err)
-		}
+	id, err := s.tableID(ctx)
+	if err != nil {
+		return err
 	}
 	item := trashItem(s.child(name), kind, cause, id)
 	item.Definition = definition
@@ -190,8 +196,10 @@ func (s *site) put(ctx context.Context, tx *ledger.Tx, from, name string, mayRep
 		defer s.tree.index.Changed(from, to)
 		return warehouse.MoveOver(from, to)
 	}
-	if err := s.discardChecksum(ctx, name, trash.Replaced); err != nil {
-		return err
+	if from != s.path(ChecksumOf(name)) {
+		if err := s.discardChecksum(ctx, name, trash.Replaced); err != nil {
+			return err
+		}
 	}
 	return tx.Replace(from, to, func(old string) error { return s.discard(ctx, name, old, trash.File, trash.Replaced, nil) })
 }

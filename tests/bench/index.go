@@ -49,18 +49,24 @@ func (b *bench) fileIndex() error {
 	return nil
 }
 
-func (b *bench) sparkIndexTime() (time.Duration, error) {
+// pythonCommand runs a script that uses Spark.
+func (b *bench) pythonCommand(script string, args ...string) (*exec.Cmd, error) {
 	python, err := exec.LookPath(b.python)
 	if err == nil {
 		python, err = filepath.Abs(python)
 	}
+	command := exec.CommandContext(b.ctx, python, append([]string{"-c", script}, args...)...)
+	command.Dir, command.Env = b.dir, append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "PYSPARK_PYTHON="+python)
+	return command, err
+}
+
+func (b *bench) sparkIndexTime() (time.Duration, error) {
+	command, err := b.pythonCommand(sparkScript, filepath.Join(b.data.root, tablePath), strconv.Itoa(tableFiles))
 	if err != nil {
 		return 0, err
 	}
 	var said strings.Builder
-	command := exec.CommandContext(b.ctx, python, "-c", sparkScript, filepath.Join(b.data.root, tablePath), strconv.Itoa(tableFiles))
-	command.Dir, command.Stderr = b.dir, &said
-	command.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "PYSPARK_PYTHON="+python)
+	command.Stderr = &said
 	output, err := command.Output()
 	if err != nil {
 		return 0, fmt.Errorf("running Spark: %w\n%s", err, said.String())

@@ -36,7 +36,7 @@ func run() (err error) {
 	flag.StringVar(&b.python, "python", "python3", "a Python that has pyspark")
 	flag.StringVar(&b.dir, "dir", "", "where to keep the data between runs (default: a temporary directory)")
 	flag.IntVar(&b.rounds, "rounds", 9, "how many times to run each; the median is reported")
-	only := flag.String("only", "", "run only the parts that match this: walk, read, cat, files, change, memory")
+	only := flag.String("only", "", "run only the parts that match this: walk, read, cat, files, change, memory, write, spark, tag, ddl")
 	flag.Parse()
 	selected, err := regexp.Compile(*only)
 	if err != nil {
@@ -66,7 +66,8 @@ func run() (err error) {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"walk", b.walks}, {"read", b.reads}, {"cat", b.smallFiles}, {"files", b.fileIndex}, {"change", b.changes}, {"memory", b.memory}} {
+	}{{"walk", b.walks}, {"read", b.reads}, {"cat", b.smallFiles}, {"files", b.fileIndex}, {"change", b.changes}, {"memory", b.memory},
+		{"write", b.writes}, {"spark", b.sparkWrites}, {"tag", b.tags}, {"ddl", b.ddl}} {
 		if !selected.MatchString(part.name) {
 			continue
 		}

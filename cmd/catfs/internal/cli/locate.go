@@ -18,7 +18,7 @@ type reading int
 const (
 	pathOnly reading = iota
 	pathOrName
-	// target is pathOrName for a command that changes things. In a mount, a bare name is never taken for one in default.
+	// target is pathOrName for a command that changes things. In a namespace, a bare name is never taken for one in default.
 	target
 )
 
@@ -33,7 +33,7 @@ func locate(arg, mountFlag string, as reading) (control.Request, error) {
 	mountpoint, rest, err := table.Split(cmp.Or(arg, "."))
 	// A slash between backquotes is part of a SQL name.
 	isPath := arg != "" && (as == pathOnly || arg == "." || arg == ".." || strings.Contains(arg, "/") && !strings.Contains(arg, "`"))
-	isPath = isPath || as == target && mountpoint != "" && strings.Contains(rest, "/") && arg != "" && !strings.ContainsAny(arg, ".`")
+	isPath = isPath || as == target && mountpoint != "" && strings.Count(rest, "/") >= 2 && arg != "" && !strings.ContainsAny(arg, ".`")
 	switch {
 	case isPath && err != nil:
 		return control.Request{}, err
