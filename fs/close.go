@@ -1,17 +1,17 @@
 package fs
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/catfs/catfs/fs/tree"
-	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse/caller"
 )
 
-var errKilled = errors.New("its writer was killed")
+var errKilled = errors.New("a process that wrote it was killed: write the file again")
 
 // Flush comes at every close, by every process that has the descriptor, even one that is dying.
 func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
@@ -21,18 +21,19 @@ func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	}
 	closer := caller.Of(callerContext(&in.InHeader, 0))
 	process := closer.Process()
-	return f.modify(h.writing, func(tree.Place) (err error) {
+	return f.modify(h.writing, func(at tree.Place) (err error) {
 		isOpener := process.Is(h.process)
 		h.openerClosed = h.openerClosed || isOpener
 		if !h.IsPending() {
 			return nil
 		}
-		if h.spoiled == nil && (isOpener || h.hasAuthor(process)) && closer.IsKilled() {
-			h.spoiled = errKilled
+		if (isOpener || h.hasAuthor(process)) && closer.IsKilled() {
+			h.spoiled = cmp.Or(h.spoiled, errKilled)
+			return nil
 		}
-		if isOpener && h.dirty && !errors.Is(h.spoiled, errKilled) {
+		if isOpener && h.dirty {
 			if err = h.spoiled; err == nil {
-				err = f.publish(h.writing)
+				err = f.publish(h.writing, at)
 			}
 		}
 		if h.IsPending() && h.spoiled == nil && h.openerClosed {
@@ -56,16 +57,14 @@ func (w *writing) hasAuthor(process caller.Process) bool {
 }
 
 // publish returns once the kernel will show the file. w.mu is held.
-func (f *filesystem) publish(w *writing) error {
-	w.dirty = false
-	for again := true; again; {
-		moves := f.movesOf(w.node)
-		at := f.placeOf(w.node)
-		if at.Dir == nil && f.isRemoved(w.node) {
-			return nil // as for any file that is removed while it is open
-		}
-		w.refusal = w.Publish(w.context(), at)
-		again = errors.Is(w.refusal, indexer.ErrChanged) && f.movesOf(w.node) != moves // its directory was renamed just then
+func (f *filesystem) publish(w *writing, at tree.Place) error {
+	if w.dirty = false; at.Name == "" {
+		return nil // as for any file that is removed while it is open
+	}
+	moves := f.movesOf(w.node)
+	// A rename of its directory does not wait for long, and this may have waited for the warehouse's lock.
+	if w.refusal = w.Publish(w.context(), at); w.refusal != nil && f.movesOf(w.node) != moves {
+		return f.publish(w, f.placeOf(w.node))
 	}
 	if w.refusal != nil {
 		return w.refusal
@@ -91,12 +90,6 @@ func (f *filesystem) movesOf(n *node) uint32 {
 	return n.parent.dir.moves
 }
 
-func (f *filesystem) isRemoved(n *node) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return n.removed
-}
-
 // closeHandle ends an open, and with the last one the writing.
 func (f *filesystem) closeHandle(id uint64) {
 	f.mu.Lock()
@@ -119,12 +112,13 @@ func (f *filesystem) finishWriting(w *writing) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	n, why := w.node, w.spoiled
+	at, release := f.holdPlace(n)
+	defer release()
 	if why == nil && w.IsPending() {
 		if why = w.refusal; why == nil || w.dirty {
-			why = f.publish(w)
+			why = f.publish(w, at)
 		}
 	}
-	at := f.placeOf(n)
 	info, _ := w.Stat()
 	trashed, err := w.Close(w.context(), at)
 	switch {

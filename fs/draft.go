@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
@@ -24,25 +25,34 @@ const (
 	releaseWindow = 250 * time.Millisecond
 )
 
-// reopen is an open for writing that was answered with ESTALE. That makes the kernel look the name up again, and get a draft.
+// reopen is a request about a file that was answered with ESTALE. The kernel then looks the name up again, but
+// only once. So that lookup gets an inode of its own, which can become a draft, or whatever file has the name by then.
 type reopen struct {
 	name   string
 	thread uint32
 }
 
-// askToReopen reports false if this is already the second try, so there was no name to look up. f.mu is held.
-func (f *filesystem) askToReopen(n *node, thread uint32) bool {
-	d, key := n.parent.dir, reopen{n.name, thread}
+func (f *filesystem) askToReopen(parent *node, name string, thread uint32) fuse.Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	d := parent.dir
 	maps.DeleteFunc(d.reopens, func(_ reopen, asked time.Time) bool { return time.Since(asked) > reopenWindow })
-	if _, asked := d.reopens[key]; asked && thread != 0 {
-		delete(d.reopens, key)
-		return false
-	}
 	if d.reopens == nil {
 		d.reopens = map[reopen]time.Time{}
 	}
-	d.reopens[key] = time.Now()
-	return true
+	d.reopens[reopen{name, thread}] = time.Now()
+	return stale
+}
+
+// reopenIfStale passes on the answer to a request about a file.
+func (f *filesystem) reopenIfStale(n *node, thread uint32, status fuse.Status) fuse.Status {
+	if status != stale || f.tree.IsReadOnly() {
+		return status
+	}
+	f.mu.Lock()
+	parent, name := n.parent, n.name
+	f.mu.Unlock()
+	return f.askToReopen(parent, name, thread)
 }
 
 func (f *filesystem) newDraftNode(parent *node, e *tree.Entry) *node {
@@ -51,8 +61,26 @@ func (f *filesystem) newDraftNode(parent *node, e *tree.Entry) *node {
 	return n
 }
 
-// draftFor returns the draft that a lookup should get in place of the published entry, if any. f.mu is held.
-func (f *filesystem) draftFor(parent *node, name string, thread uint32, process caller.Process, published *tree.Entry) *node {
+// ownDrafts returns the drafts of a name that a process may be shown, newest first. It always sees its own. Its
+// children see one only if nothing else has the name, which is enough for the chmod that Hadoop runs.
+func (c *call) ownDrafts(name string, header *fuse.InHeader) (own, inherited []*writing) {
+	var drafts []*writing
+	if c.locked(func() { drafts = slices.Clone(c.dir.drafts[name]) }); len(drafts) == 0 {
+		return nil, nil
+	}
+	process := caller.Of(callerContext(header, 0)).Process()
+	for _, w := range slices.Backward(drafts) {
+		if opener := w.opener.Process(); process.PID != 0 && opener.Is(process) {
+			own = append(own, w)
+		} else if process.IsWithin(opener) {
+			inherited = append(inherited, w)
+		}
+	}
+	return own, inherited
+}
+
+// draftFor returns the inode that a lookup should get in place of the published entry's, if any. f.mu is held.
+func (f *filesystem) draftFor(parent *node, name string, thread uint32, drafts []*writing, published *tree.Entry) *node {
 	if asked, reopening := parent.dir.reopens[reopen{name, thread}]; reopening {
 		if published != nil && published.Dir == nil && time.Since(asked) < reopenWindow {
 			n := f.newDraftNode(parent, published)
@@ -63,8 +91,8 @@ func (f *filesystem) draftFor(parent *node, name string, thread uint32, process 
 		}
 		delete(parent.dir.reopens, reopen{name, thread})
 	}
-	for _, w := range slices.Backward(parent.dir.drafts[name]) {
-		if w.pending && (published == nil || process.PID != 0 && w.opener.Process().Is(process)) {
+	for _, w := range drafts {
+		if w.pending {
 			w.node.lookups++
 			return w.node
 		}
@@ -119,6 +147,13 @@ func (c *change) lockDrafts() (drafts []*writing, unlock func()) {
 			w.mu.Unlock()
 		}
 	}
+}
+
+func (c *change) hasPendingDraft() bool {
+	c.fs.awaitReleases(c.node, c.name)
+	c.fs.mu.Lock()
+	defer c.fs.mu.Unlock()
+	return slices.ContainsFunc(c.dir.drafts[c.name], func(w *writing) bool { return w.pending })
 }
 
 // isOnlyDraft reports whether a name is not on disk only because it is not published yet.

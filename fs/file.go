@@ -38,7 +38,7 @@ func mayPassThrough(kernel *fuse.Server) bool {
 
 func (f *filesystem) openSource(n *node) (tree.Handle, warehouse.Info, error) {
 	f.mu.Lock()
-	source, name, listed, gone := n.source, n.name, n.info, n.detached && !n.volatile
+	source, name, listed, gone := n.source, n.name, n.info, n.detached && !n.volatile && !n.isDraft
 	f.mu.Unlock()
 	if gone {
 		return nil, listed, indexer.ErrChanged
@@ -52,6 +52,10 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 		return stale
 	}
 	n.count(&f.counters.open)
+	return f.reopenIfStale(n, in.Pid, f.open(n, in, out))
+}
+
+func (f *filesystem) open(n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if n.isDraft || writes(in.Flags) || f.tree.IsShared() {
 		ctx := callerContext(&in.InHeader, 0)
 		switch err := f.permitOpen(ctx, n, in.Flags); {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/warehouse"
-	"github.com/catfs/catfs/warehouse/caller"
 )
 
 const (
@@ -41,35 +40,33 @@ func (c *call) answerLookup(header *fuse.InHeader, name string, out *fuse.EntryO
 	if err := c.permit(header, unix.X_OK); err != nil {
 		return f.refuse(c.node, name, err), true
 	}
-	drafts, draftChanges := 0, uint32(0)
-	c.locked(func() { drafts = len(c.dir.drafts[name]) })
-	var process caller.Process
-	if drafts > 0 {
-		f.awaitReleases(c.node, name)
-		process = caller.Of(callerContext(header, 0)).Process()
-	}
-	c.locked(func() { draftChanges = c.dir.draftChanges })
+	f.awaitReleases(c.node, name)
+	contested, draftChanges := false, uint32(0)
+	c.locked(func() { contested, draftChanges = len(c.dir.drafts[name]) > 0, c.dir.draftChanges })
+	drafts, inherited := c.ownDrafts(name, header)
 	entry, err := c.lookup(name)
 	if !entry.Volatile {
 		f.counters.lookup.Add(1)
 	}
 	published := &entry
 	if errors.Is(err, tree.ErrNotFound) {
-		published = nil
+		published, drafts = nil, append(drafts, inherited...)
 	} else if err != nil {
 		return f.refuse(c.node, name, err), true
 	}
 	status := fuse.OK
 	c.record(func() {
 		settled := c.dir.draftChanges == draftChanges
-		if child := c.dir.children[name]; !settled && drafts > 0 || child != nil && child.touched > c.began {
+		if child := c.dir.children[name]; !settled && contested && published == nil || child != nil && child.touched > c.began {
 			return
 		}
 		answered = true
-		if draft := f.draftFor(c.node, name, header.Pid, process, published); draft != nil {
+		if draft := f.draftFor(c.node, name, header.Pid, drafts, published); draft != nil {
 			f.fillEntry(out, draft)
 		} else if published != nil {
-			c.tellEntry(published, out)
+			if c.tellEntry(published, out); !settled {
+				out.SetEntryTimeout(0)
+			}
 		} else if entry.Volatile || !settled || !f.keepsNames() || len(c.dir.drafts[name]) > 0 {
 			status = fuse.ENOENT
 		} else {
@@ -130,11 +127,13 @@ func (f *filesystem) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.At
 	if n == nil {
 		return stale
 	}
-	refresh := f.refreshFile
+	var status fuse.Status
 	if n.dir != nil {
-		refresh = f.refreshDir
+		status = f.refreshDir(n)
+	} else {
+		status = f.reopenIfStale(n, in.Pid, f.refreshFile(n))
 	}
-	if status := refresh(n); !status.Ok() {
+	if !status.Ok() {
 		return status
 	}
 	f.mu.Lock()
@@ -199,7 +198,7 @@ func (f *filesystem) updateDir(n *node, info warehouse.Info) {
 
 func (f *filesystem) refreshFile(n *node) fuse.Status {
 	n.count(&f.counters.getattr)
-	if f.refreshFromWriter(n) || n.volatile || n.isDraft || f.refreshFromHandle(n) {
+	if f.refreshFromWriter(n) || n.volatile || f.refreshFromHandle(n) || n.isDraft {
 		return fuse.OK
 	}
 	f.mu.Lock()

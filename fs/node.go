@@ -24,13 +24,14 @@ type node struct {
 	info    warehouse.Info // as the kernel was last told; Ino is the object's identity
 	lookups uint64
 
-	detached bool // its name no longer leads to it
-	volatile bool
-	isDraft  bool   // it is one writer's view of its name, and never its directory's child
-	removed  bool   // through this mount
-	moved    bool   // it has been renamed, and its identity at the new place is not known yet
-	changing uint16 // requests that are changing it
-	touched  uint64 // when the last of those ended
+	detached  bool // its name no longer leads to it
+	volatile  bool
+	isDraft   bool // it is one writer's view of its name, and never its directory's child
+	wasOpened bool
+	removed   bool   // through this mount
+	moved     bool   // it has been renamed, and its identity at the new place is not known yet
+	changing  uint16 // requests that are changing it
+	touched   uint64 // when the last of those ended
 
 	dir *directory
 
@@ -67,10 +68,11 @@ type directory struct {
 	draftChanges uint32
 	reopens      map[reopen]time.Time
 
-	dirty   bool // must be compared with the tree
-	notices []notice
-	pending *batch // for dirty and notices
-	working bool
+	dirty     bool // must be compared with the tree
+	notices   []notice
+	pending   *batch // for dirty and notices
+	working   bool
+	comparing bool // one of its calls is its worker's
 }
 
 // inodeNumber depends only on the path and the object, so it is the same in the next mount.

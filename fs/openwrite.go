@@ -1,14 +1,16 @@
 package fs
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"errors"
 	"sync"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/caller"
 )
@@ -64,7 +66,7 @@ func (f *filesystem) addHandle(w *writing, process caller.Process, flags uint32,
 // startWriting gives a node a writer, and its first handle. f.mu is held.
 func (f *filesystem) startWriting(n *node, writer tree.Writer, who *caller.Caller, flags uint32, out *fuse.OpenOut) {
 	w := &writing{node: n, opener: who, Writer: writer, pending: writer.IsPending()}
-	n.writers, n.cached = append(n.writers, w), 0
+	n.writers, n.cached, n.wasOpened = append(n.writers, w), 0, true
 	var process caller.Process
 	if n.isDraft {
 		process = who.Process()
@@ -85,6 +87,9 @@ func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, o
 	if staged {
 		caller.Of(ctx).Process()
 	}
+	if in.Flags&unix.O_EXCL != 0 && c.hasPendingDraft() {
+		return fuse.Status(unix.EEXIST)
+	}
 	writer, err := f.tree.CreateFile(ctx, c.place(), in.Flags&unix.O_EXCL != 0)
 	var info warehouse.Info
 	if err == nil {
@@ -92,7 +97,9 @@ func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, o
 			_, _ = writer.Close(ctx, c.place())
 		}
 	}
-	if err != nil {
+	if errors.Is(err, indexer.ErrChanged) && staged {
+		return f.askToReopen(c.node, c.name, in.Pid)
+	} else if err != nil {
 		return f.refuse(c.node, name, err)
 	}
 	made = true
@@ -114,13 +121,33 @@ func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, o
 
 // placeOf returns where a file is, which is nowhere once it or its directory has been removed.
 func (f *filesystem) placeOf(n *node) tree.Place {
+	at, release := f.holdPlace(n)
+	release()
+	return at
+}
+
+// holdPlace is placeOf, and has a rename of the directory wait for release.
+func (f *filesystem) holdPlace(n *node) (_ tree.Place, release func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for n.parent.dir.moving > 0 {
 		f.moved.Wait()
 	}
-	if n.removed || n.parent.detached || n.detached && !n.isDraft && !n.volatile {
+	d := n.parent.dir
+	d.calls++
+	return n.placeIfAny(), func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		d.calls--
+	}
+}
+
+func (n *node) placeIfAny() tree.Place {
+	if n.removed || n.detached && !n.isDraft && !n.volatile {
 		return tree.Place{}
+	}
+	if n.parent.detached {
+		return tree.Place{Name: n.name}
 	}
 	return n.place()
 }
@@ -151,14 +178,7 @@ func (f *filesystem) openToWrite(ctx context.Context, n *node, in *fuse.OpenIn, 
 	if !f.tree.IsStaged(ctx, at) {
 		return f.edit(ctx, n, in, out)
 	}
-	f.mu.Lock()
-	retried := f.askToReopen(n, in.Pid) || n.detached
-	f.mu.Unlock()
-	if retried {
-		return stale
-	}
-	// It is being opened through /proc/PID/fd, so the draft cannot have an inode of its own.
-	return f.refuse(n, "", warehouse.Refuse(unix.EBUSY, "a published file is written as a staged copy, which needs its name: open it by its path"))
+	return stale // and the kernel comes back for a draft
 }
 
 func (f *filesystem) edit(ctx context.Context, n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
@@ -166,8 +186,9 @@ func (f *filesystem) edit(ctx context.Context, n *node, in *fuse.OpenIn, out *fu
 	f.mu.Lock()
 	listed := n.info
 	f.mu.Unlock()
-	at := f.placeOf(n)
+	at, release := f.holdPlace(n)
 	writer, err := f.tree.Edit(ctx, at, listed, in.Flags&unix.O_TRUNC != 0)
+	release()
 	if err != nil {
 		return f.refuse(n, "", err)
 	}
@@ -179,26 +200,26 @@ func (f *filesystem) edit(ctx context.Context, n *node, in *fuse.OpenIn, out *fu
 	return fuse.OK
 }
 
-// openDraft opens a draft's inode: for the first time after a reopen, or to join its writer.
+// openDraft opens an inode that is one process's own: for the first time after a reopen, or to join its writer.
 func (f *filesystem) openDraft(ctx context.Context, n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	process := caller.Of(ctx).Process()
 	f.mu.Lock()
-	_, reopening := n.parent.dir.reopens[reopen{n.name, in.Pid}]
 	delete(n.parent.dir.reopens, reopen{n.name, in.Pid})
-	writers := slices.Clone(n.writers)
+	unused := !n.wasOpened
+	n.wasOpened = true
 	var joined *writing
-	if len(writers) > 0 && writers[0].handles > 0 {
-		joined = writers[0]
+	if len(n.writers) > 0 && n.writers[0].handles > 0 {
+		joined = n.writers[0]
 		f.addHandle(joined, process, in.Flags, out)
-	} else if writes(in.Flags) && (!reopening || len(writers) > 0) {
-		f.askToReopen(n, in.Pid) // its writer has just finished
 	}
 	f.mu.Unlock()
 	switch {
-	case joined == nil && reopening && len(writers) == 0 && writes(in.Flags):
+	case joined == nil && unused && writes(in.Flags):
 		return f.edit(ctx, n, in, out)
+	case joined == nil && unused:
+		return f.openNewest(ctx, n, out)
 	case joined == nil:
-		return stale
+		return stale // its writer has just finished
 	case !writes(in.Flags):
 		out.OpenFlags |= fuse.FOPEN_NOFLUSH
 	case in.Flags&unix.O_TRUNC != 0:
@@ -209,4 +230,28 @@ func (f *filesystem) openDraft(ctx context.Context, n *node, in *fuse.OpenIn, ou
 		return status
 	}
 	return fuse.OK
+}
+
+// maxReopens bounds the tries at a file that keeps being replaced.
+const maxReopens = 20
+
+// openNewest opens for reading whatever has the name now.
+func (f *filesystem) openNewest(ctx context.Context, n *node, out *fuse.OpenOut) fuse.Status {
+	status := f.openToRead(n, out)
+	for try := 0; status == stale && try < maxReopens; try++ {
+		at := f.placeOf(n)
+		if at.Dir == nil {
+			break
+		}
+		e, err := at.Lookup(ctx)
+		if err != nil || e.Source == nil {
+			return f.refuse(n, "", cmp.Or(err, indexer.ErrChanged))
+		}
+		f.mu.Lock()
+		n.source, n.info = e.Source, e.Info
+		f.mu.Unlock()
+		f.expire([]*node{n})
+		status = f.openToRead(n, out)
+	}
+	return status
 }

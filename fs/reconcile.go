@@ -87,6 +87,7 @@ func (f *filesystem) reconcile(n *node) {
 		f.renewInterest(n)
 	}
 	c, ok := f.begin(n)
+	n.dir.comparing = ok
 	held := told{
 		children: slices.Collect(maps.Values(n.dir.children)), misses: slices.Collect(maps.Keys(n.dir.misses)),
 		listed: n.dir.listed != 0, statted: n.dir.statted,
@@ -101,6 +102,11 @@ func (f *filesystem) reconcile(n *node) {
 		return
 	}
 	defer c.end()
+	defer func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		n.dir.comparing = false
+	}()
 	now := c.reread(held)
 	c.locked(func() { c.applyChanges(held, now) })
 }

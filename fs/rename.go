@@ -2,6 +2,7 @@ package fs
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -63,16 +64,27 @@ func (f *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newNa
 	return fuse.OK
 }
 
-// holdCalls makes requests in and below a directory wait until it has its new place, and disowns those that have begun.
+const maxHold = 500 * time.Millisecond
+
+// holdCalls makes requests in and below a directory wait until it has its new place. Those that have begun may finish first.
 func (f *filesystem) holdCalls(n *node) (release func()) {
 	var held []*directory
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	n.eachDir(func(n *node) {
 		n.dir.moving++
-		n.dir.moves++
 		held = append(held, n.dir)
 	})
+	// A request may itself be waiting for this rename, so the wait is bounded.
+	isAnswering := func(d *directory) bool { return d.calls > 1 || d.calls == 1 && !d.comparing }
+	for deadline := time.Now().Add(maxHold); slices.ContainsFunc(held, isAnswering) && time.Now().Before(deadline); {
+		f.mu.Unlock()
+		time.Sleep(firstRetry)
+		f.mu.Lock()
+	}
+	for _, d := range held {
+		d.moves++
+	}
 	return func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()

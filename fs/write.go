@@ -21,7 +21,9 @@ func (f *filesystem) modify(w *writing, change func(at tree.Place) error) fuse.S
 	if w.closed {
 		return stale
 	}
-	err := change(f.placeOf(w.node))
+	at, release := f.holdPlace(w.node)
+	err := change(at)
+	release()
 	f.mu.Lock()
 	w.pending = w.IsPending() && w.spoiled == nil
 	f.mu.Unlock()
@@ -47,7 +49,11 @@ func (f *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (ui
 			}
 			h.authors[in.Pid] = caller.Thread(in.Pid, warehouse.Owner{}, 0).Process()
 		}
-		if err := h.Write(h.context(), at, data, offset); err != nil {
+		err := h.Write(h.context(), at, data, offset)
+		if err == nil && in.WriteFlags&writeKillsSetID != 0 {
+			err = h.clearSetID(at)
+		}
+		if err != nil {
 			h.spoiled = err
 			return err
 		}
@@ -62,6 +68,21 @@ func (f *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (ui
 		return 0, status
 	}
 	return uint32(len(data)), fuse.OK
+}
+
+// writeKillsSetID marks a direct write by one who may not keep a file set-user-id. The kernel leaves that to the server.
+const writeKillsSetID = 1 << 2
+
+func (w *writing) clearSetID(at tree.Place) error {
+	if w.IsPending() { // a staged file never has those bits until its owner sets them
+		return nil
+	}
+	const setID = unix.S_ISUID | unix.S_ISGID
+	info, err := w.Stat()
+	if err != nil || info.Mode&setID == 0 {
+		return err
+	}
+	return w.SetAttrs(w.context(), at, warehouse.Attrs{Mode: new(info.Mode &^ (unix.S_IFMT | setID))})
 }
 
 // context acts for the process that opened the file, whoever has it now.
@@ -208,7 +229,8 @@ func (f *filesystem) setDirAttrs(ctx context.Context, n *node, attrs warehouse.A
 }
 
 func (f *filesystem) setFileAttrs(ctx context.Context, n *node, attrs warehouse.Attrs) fuse.Status {
-	at := f.placeOf(n)
+	at, release := f.holdPlace(n)
+	defer release()
 	if at.Dir == nil {
 		return stale
 	}

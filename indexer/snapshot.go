@@ -3,6 +3,7 @@ package indexer
 import (
 	"iter"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -170,6 +171,35 @@ func (s *Snapshot) exclusions(yield func(File, *exclusion) bool) {
 			}
 			if excluded != nil && !yield(File{e, content}, excluded) {
 				return
+			}
+		}
+	}
+}
+
+// Elsewhere returns the directories that symlinks and partitions' locations lead into.
+func (s *Snapshot) Elsewhere() []string {
+	dirs := map[string]bool{}
+	for _, content := range s.dirs {
+		for e := range content.listing.Links() {
+			if content.exclude(e) == nil {
+				dirs[filepath.Dir(e.Link.Target)] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(dirs))
+}
+
+// Paths yields where each directory and each data file is on disk, and whether it is a directory.
+func (s *Snapshot) Paths() iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		for _, content := range s.dirs {
+			if !content.missing && !yield(content.dir.path, true) {
+				return
+			}
+			for f := range content.dataFiles {
+				if !yield(content.listing.PathOf(f.Entry), false) {
+					return
+				}
 			}
 		}
 	}

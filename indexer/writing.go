@@ -20,6 +20,9 @@ import (
 // Inside returns the directory's path below its table.
 func (d *Dir) Inside() string { return d.inside }
 
+// IsSame reports whether both are one directory on disk, which may have moved.
+func (d *Dir) IsSame(other *Dir) bool { return d.ino == other.ino }
+
 // IsHidden reports whether a path below a table has a name in it that a listing leaves out.
 func IsHidden(inside string) bool {
 	for name := range strings.FieldsFuncSeq(inside, isSlash) {
@@ -62,9 +65,6 @@ func (d *Dir) ReadUncached(ctx context.Context) (*Content, error) { return d.rea
 
 // IsSink reports whether a streaming log decides what is listed.
 func (c *Content) IsSink() bool { return c.log != nil }
-
-// IsBare reports whether the directory holds nothing, hidden or not.
-func (c *Content) IsBare() bool { return c.listing.IsEmpty() }
 
 // RequireNoMarker refuses a new name that would turn a directory into a table of another
 // format. from is where a directory is being moved from, or empty.

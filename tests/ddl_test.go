@@ -145,7 +145,7 @@ func TestCreateAlterAndDropFromScripts(t *testing.T) {
 	l.fails(1, "--cascade", "drop", "sales")
 	l.shFails(`cd sales; catfs drop found`, "no such table")
 	l.shows(`catfs drop sales --cascade >/dev/null; catfs drop found --partition p=1 --purge >/dev/null; find .`, ". ./default ./default/found")
-	l.wantTrash("removed:sales/orders removed:sales")
+	l.wantTrash("redefined:sales/orders | removed:sales/orders removed:sales")
 }
 
 func TestADeclaredTypeWins(t *testing.T) {

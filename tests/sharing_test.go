@@ -83,16 +83,17 @@ func as(user uint32, command *exec.Cmd, groups ...uint32) *exec.Cmd {
 }
 
 func TestAsRootOthersGetTheAccessThatTheyHaveInTheWarehouse(t *testing.T) {
-	l := newSharedLake(t).add("own/f", "open/f", "acl/f", "acl/d/f", "shared/", "links/", "n.db/", "../out/closed/e/f", "../out/closed/f")
+	l := newSharedLake(t).add("own/f", "open/f", "acl/f", "acl/d/f", "shared/", "sticky/p=1/_f", "sticky/p=2/_d/f", "links/", "n.db/", "../out/closed/e/f", "../out/closed/f")
 	setUp := exec.CommandContext(l.ctx, "bash", "-ec", fmt.Sprintf(`chown -R %[1]d own n.db ../out/closed; chmod 700 own ../out/closed; chmod -R a+w ../out/closed/e acl
-		setfacl -m u:%[2]d:- acl/f acl/d; chgrp %[3]d shared; chmod 2775 shared; ln -s ../../out/closed/f links/f`, alice, bob, team))
+		setfacl -m u:%[2]d:- acl/f acl/d; chgrp %[3]d shared; chmod 2775 shared; ln -s ../../out/closed/f links/f
+		chmod 777 sticky sticky/p=2; chmod 1777 sticky/p=1; echo x > sticky/setid; chmod 6777 sticky/setid`, alice, bob, team))
 	setUp.Dir = l.warehouse
 	if r := l.runCommand(setUp); r.code != 0 {
 		t.Fatal(r)
 	}
 	l.mayOverrideModes = true
 	l.mountWith("--allow-other", "--conf", "allowed_roots="+l.outside())
-	l.sh(`catfs create e --location $OUT/closed/e --property catfs.writable=true; mkdir default/{own,e}@v`)
+	l.sh(`catfs create e --location $OUT/closed/e --property catfs.writable=true; mkdir default/{own,e,links}@v`)
 	may := func(user uint32, script string, groups ...uint32) bool {
 		return l.runCommand(as(user, l.shell(script), groups...)).code == 0
 	}
@@ -100,7 +101,7 @@ func TestAsRootOthersGetTheAccessThatTheyHaveInTheWarehouse(t *testing.T) {
 	for _, script := range []string{
 		"ls default/own", "cat default/own/f", "cat default/own/.meta/table.json", "ls default/own@v", "cat default/own@v/f",
 		"ls default/e", "stat default/e/f", "cat default/e/f", "cat default/e/.meta/files.tsv", "cat default/e@v/f", "cp default/open/f default/e/g",
-		"cat default/links/f", "cat default/acl/f", "ls default/acl/d", "stat default/acl/d/f", "touch default/acl/d/g", "cp default/open/f default/acl/f",
+		"cat default/links/f", "cat default/links@v/f", "cat default/acl/.meta/files.tsv", "touch default/acl/f", "cat default/acl/f", "ls default/acl/d", "stat default/acl/d/f", "touch default/acl/d/g", "cp default/open/f default/acl/f",
 		"echo 'k'$RANDOM' = 1' | dd of=default/e/.meta/table.toml oflag=append conv=notrunc", "mkdir n/t$RANDOM",
 	} {
 		if !may(alice, script) || may(bob, script) {
@@ -111,6 +112,7 @@ func TestAsRootOthersGetTheAccessThatTheyHaveInTheWarehouse(t *testing.T) {
 	for _, script := range []string{
 		"mkdir m", "mkdir default/t", "mv n m", "mv default/open default/x", "rmdir default/shared", "rm default/open/f", "echo > default/open/f", "chmod 777 default/open/f",
 		"mkdir default/open@v", "rmdir default/own@v", "sed -i s/x/y/ default/open/.meta/table.toml", "touch default/shared/f", "cat ../.meta/errors.log",
+		"rmdir default/sticky/p=1", "rmdir default/sticky/p=2",
 		l.dir + "/catfs drop open", l.dir + "/catfs files own", "ls $WH/.catfs/tags/*/", "ls $WH/.catfs/trash/*/",
 	} {
 		if may(bob, script) {
@@ -118,6 +120,9 @@ func TestAsRootOthersGetTheAccessThatTheyHaveInTheWarehouse(t *testing.T) {
 		}
 	}
 	l.shows(`find $WH $OUT -printf '%p %m %U\n'`, before)
+	if !may(bob, "echo y >> default/sticky/setid") || l.sh(`stat -c %a $WH/sticky/setid`) != "777" {
+		t.Error("bob's write should work, and clear set-user-id")
+	}
 	if !may(bob, "cat default/open/f; cd default/shared; mkdir p=1; echo x | tee p=1/f p=1/_g", team) {
 		t.Error("bob may not write where his group may")
 	}

@@ -124,3 +124,29 @@ func TestATaggedFileThatIsChangedBehindTheMount(t *testing.T) {
 	l.refused(err, unix.EIO, "changed in place behind the mount")
 	l.wantText(l.fails(1, "1 error", "check", l.table("t@v")).stdout, "t@v/f")
 }
+
+func TestARecursiveDeleteStaysWholeAfterItsProcessHasWritten(t *testing.T) {
+	l := newLake(t).add("t/old", "t/a", "t/z").mount()
+	long := time.Now().Add(-time.Hour)
+	must(t, errors.Join(os.Remove(l.table("t/old")), os.WriteFile(l.table("t/new"), []byte("x"), 0o644), os.Chtimes(l.table("t/new"), long, long)))
+	for _, name := range []string{"a", "new", "z", ""} {
+		must(t, os.Remove(l.table("t/"+name)))
+	}
+	l.ok("restore", "t")
+	l.wantFiles("t", "a", "new", "z")
+}
+
+func TestAnOverwrittenDefinitionComesBackByItsID(t *testing.T) {
+	l := newLake(t).mount()
+	l.sh(`catfs create t --columns 'a int' --property k=v; catfs alter t --property added=1; cp default/t/.meta/table.toml $OUT/before
+		echo 'format = "csv"' > default/t/.meta/table.toml`)
+	l.wantTrash("redefined:default/t")
+	l.fails(1, "--id", "restore", "t")
+	l.sh(`catfs restore --id ` + l.trash()[0].ID + `; cmp $OUT/before default/t/.meta/table.toml`)
+	l.wantTrash("redefined:default/t")
+}
+
+func TestWhatLeftAPurgedTableStaysOutOfItsSuccessor(t *testing.T) {
+	l := newLake(t).add("t/f").mount()
+	l.shFails(`rm default/t/f; catfs drop t --purge; mkdir default/t; catfs restore t`, "another table is named")
+}

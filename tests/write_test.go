@@ -165,6 +165,8 @@ func TestParquetWithNoFooterIsNotPublished(t *testing.T) {
 	l.wantTrash("unpublished:default/t/f")
 	l.sh(`cp $OUT/cut default/t/.f`)
 	l.refused(os.Rename(l.table("t/.f"), l.table("t/f")), unix.EINVAL, "no footer")
+	l.shFails(`mkdir default/t/_d; cp $OUT/cut default/t/_d/f; mv default/t/_d default/t/d`, "")
+	l.wantText(l.errorsLog(), "t/_d: EINVAL: f: the file is Parquet with no footer")
 	l.shows(`{ head -c 40 $OUT/f; ls default/t >&4; tail -c +41 $OUT/f; } 4>&1 > default/t/whole; ls default/t; cmp $OUT/f default/t/whole`, "whole")
 }
 
@@ -216,6 +218,7 @@ func TestAFullDiskChangesNothing(t *testing.T) {
 	l.refused(unix.Unlink(l.table("t/f")), unix.ENOSPC, "free some space")
 	l.shows(`ls default; cat default/t/f`, "t old")
 	l.shows(`catfs trash empty; rm $WH/.filler; mv default/t default/u; cat default/u/f`, "1 removal deleted for good, 5 B old")
+	l.shows(`cat /dev/zero > $WH/u/big || true; catfs drop u --purge >/dev/null; mkdir default/v; ls default`, "v")
 }
 
 func TestAReadOnlyWarehouse(t *testing.T) {
@@ -237,4 +240,55 @@ func TestALocationOnAnotherDevice(t *testing.T) {
 	l.refused(unix.Unlink(l.table("e/f")), unix.EXDEV, "another device")
 	l.refused(unix.Mkdir(l.table("e@v"), 0o755), unix.EXDEV, "another device")
 	l.shows(`ls default/e; test ! -e default/e@v`, "f")
+}
+
+func TestWritersOfOneNameKeepApart(t *testing.T) {
+	l := newLake(t).add("t/").mount()
+	l.sh(`mkfifo $OUT/in; exec 4<>$OUT/in; dd if=$OUT/in of=default/t/f bs=5 & echo half >&4
+		until grep -qs half $WH/.catfs/staging/*/[0-9]*; do sleep 0.01; done
+		test ! -e default/t/f; echo whole | cat > default/t/f; kill -9 $!; wait $! || true`)
+	l.wantTrash("unpublished:default/t/f")
+	l.shows(`cat default/t/f`, "whole")
+}
+
+func TestNoAppendIsLostWhenItHasToBeStaged(t *testing.T) {
+	l := newLake(t).add("t/").mount()
+	l.sh(`cd default; echo h > t/tagged; mkdir t@v; : > t/empty`)
+	for name, want := range map[string]string{"tagged": "h B A", "empty": "B A", "new": "B A"} {
+		file, err := os.OpenFile(l.table("t/"+name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+		must(t, err)
+		_, err = file.WriteString("A\n")
+		l.add("../out/").sh(`echo B > $OUT/b; cat $WH/t/` + name + ` $OUT/b > $OUT/both || true; mv $OUT/both $WH/t/` + name)
+		must(t, errors.Join(err, file.Close()))
+		l.shows(`cat default/t/`+name, want)
+	}
+	l.shows(`cd default; for w in 1 2 3; do (for i in $(seq 30); do echo $w-$i >> t/log; done) & done
+		for i in $(seq 8); do mkdir t@t$i; done; wait; sort -u t/log | wc -l`, "90")
+}
+
+func TestBusyNamesGiveNoSpuriousErrors(t *testing.T) {
+	l := newLake(t).add("t/p=1/").mount()
+	const all = `; for job in $(jobs -p); do wait $job; done`
+	l.sh(`cd default/t; echo 0 > f; for w in 1 2 3; do (for i in $(seq 60); do echo $i > f; test -n "$(<f)"; done) & done` + all)
+	l.shows(`cd default/t/p=1; for w in 1 2; do (for i in $(seq 60); do echo $i > $w-$i; done) & done
+		(cd ../..; for i in $(seq 20); do mv t u; mv u t; done)`+all+`; ls | wc -l`, "120")
+}
+
+func TestAWriteFollowsItsTableThroughARenameElsewhere(t *testing.T) {
+	l := newLake(t).add("t/p=1/").mount()
+	file, err := os.Create(l.table("t/p=1/f"))
+	must(t, err)
+	_, err = file.WriteString("x")
+	l.ok("alter", "t", "--rename", "u")
+	must(t, errors.Join(err, file.Close()))
+	l.wantFiles("u", "p=1/f")
+}
+
+func TestAHiddenFileThatIsPublishedWhileOpenKeepsItsBytes(t *testing.T) {
+	l := newLake(t).add("t/").mount()
+	file, err := os.Create(l.table("t/.f"))
+	must(t, err)
+	_, err = file.WriteString("x")
+	must(t, errors.Join(err, os.Rename(l.table("t/.f"), l.table("t/f")), file.Truncate(0), file.Close()))
+	l.wantTrash("replaced:default/t/f")
 }

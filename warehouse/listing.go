@@ -105,9 +105,6 @@ func (l *Listing) with(updates []Entry) *Listing {
 // Dir returns the directory's path.
 func (l *Listing) Dir() string { return l.dir }
 
-// IsEmpty reports whether there are no entries.
-func (l *Listing) IsEmpty() bool { return len(l.records) == 0 }
-
 // PathOf returns the path of an entry, or of its target if it is a symlink.
 func (l *Listing) PathOf(e Entry) string {
 	if e.Link != nil {

@@ -23,7 +23,7 @@ func (r *Refusal) Error() string { return r.Reason }
 func (r *Refusal) Unwrap() error { return r.Errno }
 
 var remedies = map[unix.Errno]string{
-	unix.ENOSPC: "free some space on the warehouse's disk, as with `catfs trash empty`",
+	unix.ENOSPC: "free some space on the warehouse's disk, as with `catfs trash empty` or `catfs drop --purge`",
 	unix.EDQUOT: "raise the quota, or free some of it with `catfs trash empty`",
 	unix.EROFS:  "make the warehouse's filesystem writable, or mount with --read-only",
 	unix.EACCES: "let the user who runs catfs write there",

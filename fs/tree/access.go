@@ -24,7 +24,10 @@ func (t *Tree) Permit(ctx context.Context, at Place, access uint32) error {
 	}
 	switch d := dir.(type) {
 	case metaDir:
-		return t.Permit(ctx, Place{Dir: d.described}, access|unix.X_OK)
+		if err := t.Permit(ctx, Place{Dir: d.described}, access|unix.X_OK); err != nil || at.Name == "" || d.object.Table == "" {
+			return err
+		}
+		return t.permitAllOf(ctx, d.object)
 	case catalogDir:
 		return t.permitPath(ctx, t.options.Warehouses[d.object.Catalog], access)
 	case namespaceDir:
@@ -55,7 +58,38 @@ func (t *Tree) permitInTable(ctx context.Context, o Object, path string, access 
 	if err != nil {
 		return droppedIfNotFound(err)
 	}
-	return cmp.Or(t.permitPath(ctx, table.Location, unix.R_OK|unix.X_OK), caller.Of(ctx).Require(path, access))
+	tag, _, err := t.findTag(ctx, o)
+	if err != nil {
+		return droppedIfNotFound(err)
+	}
+	record, err := readTag(tag)
+	for _, dir := range record.Elsewhere {
+		err = cmp.Or(err, t.permitPath(ctx, string(dir), unix.X_OK))
+	}
+	return cmp.Or(err, t.permitPath(ctx, table.Location, unix.R_OK|unix.X_OK), caller.Of(ctx).Require(path, access))
+}
+
+// permitAllOf is for a generated file, which tells of every directory and file in its table.
+func (t *Tree) permitAllOf(ctx context.Context, o Object) error {
+	snapshot, err := t.Snapshot(ctx, o, nil)
+	if err != nil {
+		return nil // then the file tells of none
+	}
+	for _, dir := range snapshot.Elsewhere() {
+		if err := t.permitPath(ctx, dir, unix.X_OK); err != nil {
+			return err
+		}
+	}
+	for path, isDir := range snapshot.Paths() {
+		access := uint32(unix.R_OK)
+		if isDir {
+			access |= unix.X_OK
+		}
+		if err := caller.Of(ctx).Require(path, access); err != nil && !warehouse.IsMissing(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // permitPath follows a path as the caller would. For one that is missing, its nearest parent decides.

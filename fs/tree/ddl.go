@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,11 +146,14 @@ func (t *Tree) Move(ctx context.Context, from, to Object) error {
 
 // AlterNamespace changes a namespace's properties.
 func (t *Tree) AlterNamespace(ctx context.Context, o Object, changes ...catalog.PropertyChange) error {
-	k, err := t.writer(ctx, o.Catalog)
-	if err != nil {
-		return err
-	}
-	return k.AlterNamespace(ctx, o.Namespace, changes...)
+	return t.change(ctx, o.Catalog, func(ctx context.Context, k keeper, _ *ledger.Tx) error {
+		before, err := k.LoadNamespace(ctx, o.Namespace)
+		if err = cmp.Or(err, k.AlterNamespace(ctx, o.Namespace, changes...)); err != nil {
+			return err
+		}
+		after, err := k.LoadNamespace(ctx, o.Namespace)
+		return cmp.Or(err, keepIfLost(ctx, k, o, catalog.Table{Properties: before.Properties}, catalog.Table{Properties: after.Properties}))
+	})
 }
 
 // Alter changes a table's definition, and then gives it a new name if there is one, all or nothing.
@@ -193,6 +197,9 @@ func (t *Tree) alter(ctx context.Context, k keeper, tx *ledger.Tx, o Object, cha
 		return err
 	}
 	after, err := k.LoadTable(ctx, o.tableID())
+	if err == nil {
+		err = keepIfLost(ctx, k, o, before, after)
+	}
 	// When tracking starts, the directories that are there are registered, or their rows would vanish.
 	if starts := after.TracksPartitions && !before.TracksPartitions; err == nil && (starts || after.Location != before.Location) {
 		if starts {

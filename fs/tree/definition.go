@@ -162,14 +162,7 @@ func (d namespaceDir) saveTOML(ctx context.Context, text []byte) error {
 	if err != nil {
 		return err
 	}
-	var changes []catalog.PropertyChange
-	for key := range info.Properties {
-		changes = append(changes, catalog.RemoveProperty(key))
-	}
-	for key, value := range properties {
-		changes = append(changes, catalog.SetProperty(key, value))
-	}
-	return d.tree.AlterNamespace(ctx, d.object, changes...)
+	return d.tree.AlterNamespace(ctx, d.object, setProperties(info.Properties, properties)...)
 }
 
 func decodeTOML(name string, text []byte, into any, keys string) error {

@@ -90,14 +90,14 @@ func (s *site) requireEmpty(ctx context.Context, name string) error {
 	case !e.IsDir():
 		return warehouse.Refuse(unix.ENOTDIR, "%s is not a directory: use rm", s.path(name))
 	}
-	return s.tree.requireListsNothing(ctx, content.Subdir(e))
+	return requireListsNothing(ctx, content.Subdir(e))
 }
 
 func errUnseen(cause error) error {
 	return warehouse.Refuse(unix.EPERM, "rmdir takes only what it can see all of, so use `catfs drop`: %v", cause)
 }
 
-func (t *Tree) requireListsNothing(ctx context.Context, dir *indexer.Dir) error {
+func requireListsNothing(ctx context.Context, dir *indexer.Dir) error {
 	content, err := dir.ReadUncached(ctx)
 	if err == nil && content.IsSink() {
 		err = errors.New("it has a streaming log")
@@ -113,10 +113,10 @@ func (t *Tree) requireListsNothing(ctx context.Context, dir *indexer.Dir) error 
 	for range content.After(0) {
 		return fmt.Errorf("the directory %w: remove what it lists first, or use `catfs drop`", catalog.ErrNotEmpty)
 	}
-	if content.IsBare() {
-		return nil
+	if err := caller.Of(ctx).RequireEmptiable(dir.Path()); !warehouse.IsMissing(err) { // of the hidden files that go with it
+		return err
 	}
-	return t.permitPath(ctx, dir.Path(), unix.W_OK|unix.X_OK) // for the hidden files that go with it
+	return nil
 }
 
 // trashedDir is what the trash keeps of a directory that had tracked partitions. A location in the table is relative to it.

@@ -19,6 +19,15 @@ import (
 
 var errUnfinished = catalog.Invalidf("the file is Parquet with no footer, so it is not published: write all of it")
 
+// edit is the most that has been done to a draft.
+type edit int
+
+const (
+	attrsOnly edit = iota
+	appended
+	rewritten
+)
+
 // draft is the Writer of a listed name. It reads the published file until the
 // first change, then works on a staged copy, and after publishing starts over.
 type draft struct {
@@ -30,8 +39,9 @@ type draft struct {
 
 	exclusive bool // it must not replace a file
 	synced    bool
-	// copied is the inode that staged has the same bytes as. Replacing that needs no trash.
-	copied uint64
+	// base is the published file that staged is a copy of, if it is one, and edit how the two differ.
+	base warehouse.Info
+	edit edit
 	// published means that the file is this draft's own work, so a write at its end continues it.
 	published bool
 }
@@ -102,6 +112,9 @@ func (s *site) openPublished(ctx context.Context, name string) (*warehouse.File,
 // follow brings the draft's site up to date.
 func (d *draft) follow(ctx context.Context, at Place) error {
 	s, err := d.site.tree.siteOf(ctx, at.Dir)
+	if errors.Is(err, indexer.ErrChanged) && at.Name != "" {
+		s, err = d.site.findAgain(ctx)
+	}
 	if err == nil {
 		d.site, d.name, d.exclusive = s, at.Name, d.exclusive && d.name == at.Name // a rename may replace
 	}
@@ -131,7 +144,7 @@ func (d *draft) unshare(ctx context.Context, size int64) error {
 		return err
 	}
 	_ = d.file.Close()
-	d.file, d.staged, d.copied = newSpooledFile(file), staged, info.Ino
+	d.file, d.staged, d.base, d.edit = newSpooledFile(file), staged, info, attrsOnly
 	return nil
 }
 
@@ -153,53 +166,13 @@ func (d *draft) Write(ctx context.Context, at Place, data []byte, offset int64) 
 		}
 	}
 	err := d.unshare(ctx, wholeFile)
-	if d.copied = 0; err == nil {
+	if d.edit = max(d.edit, appended); offset >= 0 {
+		d.edit = rewritten
+	}
+	if err == nil {
 		err = d.file.Write(data, offset)
 	}
 	return warehouse.Explain(err)
-}
-
-// appendInPlace holds the lock, so that no tag can take the file between the check and the write.
-func (d *draft) appendInPlace(ctx context.Context, at Place, data []byte, offset int64) (done bool, _ error) {
-	if offset >= 0 && !d.published || d.follow(ctx, at) != nil {
-		return false, nil
-	}
-	s := d.site
-	err := s.change(ctx, func(ctx context.Context, _ *ledger.Tx) error {
-		named, err := warehouse.Stat(s.path(d.name))
-		if err != nil || !named.IsRegular() {
-			return nil
-		}
-		if open, err := d.file.Stat(); err != nil || open.Ino != named.Ino {
-			if offset >= 0 {
-				return err
-			}
-			file, err := s.openPublished(ctx, d.name) // it was replaced, and an append goes to what has the name now
-			if err != nil {
-				return err
-			}
-			_ = d.file.Close()
-			d.file = newSpooledFile(file)
-		}
-		if done, err = d.mayAppend(named.Size, offset); !done || err != nil {
-			return err
-		}
-		defer s.tree.index.Changed(s.path(d.name))
-		if err := s.discardChecksum(ctx, d.name, trash.Replaced); err != nil {
-			return err
-		}
-		if _, err := d.file.WriteAt(data, named.Size); err != nil {
-			return errors.Join(err, d.file.SetAttrs(warehouse.Attrs{Size: &named.Size}))
-		}
-		return nil
-	})
-	return done, err
-}
-
-// mayAppend is false for an empty file, which is as good as new, and for Parquet, which would be unreadable meanwhile.
-func (d *draft) mayAppend(size, offset int64) (bool, error) {
-	shared, err := d.file.Shared()
-	return !shared && size > 0 && (offset < 0 || offset == size) && d.file.IsWritable() && !indexer.IsParquet(d.file), err
 }
 
 func (d *draft) SetAttrs(ctx context.Context, at Place, attrs warehouse.Attrs) error {
@@ -216,7 +189,7 @@ func (d *draft) SetAttrs(ctx context.Context, at Place, attrs warehouse.Attrs) e
 	}
 	err = d.unshare(ctx, *cmp.Or(attrs.Size, new(int64(wholeFile))))
 	if attrs.Size != nil {
-		d.copied = 0
+		d.edit = rewritten
 	}
 	if err == nil {
 		err = d.file.SetAttrs(attrs)
@@ -255,7 +228,7 @@ func (s *site) setAttrsInPlace(ctx context.Context, name string, attrs warehouse
 
 func (d *draft) Allocate(ctx context.Context, _ Place, mode uint32, offset, length int64) error {
 	err := d.unshare(ctx, wholeFile)
-	if d.copied = 0; err == nil {
+	if d.edit = rewritten; err == nil {
 		err = d.file.Allocate(mode, offset, length)
 	}
 	return warehouse.Explain(err)
@@ -270,18 +243,14 @@ func (d *draft) Publish(ctx context.Context, at Place) error {
 		return err
 	}
 	s := d.site
-	if d.copied == 0 && !s.isHidden(d.name) && indexer.IsUnfinished(d.file, info.Size) {
+	if d.edit != attrsOnly && !s.isHidden(d.name) && indexer.IsUnfinished(d.file, info.Size) {
 		return errUnfinished
 	}
 	err = s.change(ctx, func(ctx context.Context, tx *ledger.Tx) error {
 		if _, err := s.makeDir(ctx); err != nil {
 			return err
 		}
-		if old, _ := warehouse.Stat(s.path(d.name)); d.copied != 0 && old.Ino == d.copied && old.Size == info.Size {
-			defer s.tree.index.Changed(s.path(d.name))
-			return warehouse.MoveOver(d.staged.Path, s.path(d.name))
-		}
-		return s.put(ctx, tx, d.staged.Path, d.name, !d.exclusive)
+		return d.takeName(ctx, tx, info.Size)
 	})
 	if err != nil {
 		return err
@@ -296,9 +265,33 @@ func (d *draft) Publish(ctx context.Context, at Place) error {
 	return nil
 }
 
+// takeName puts the staged file in its place. The old file skips the trash if all its bytes are in the new one.
+func (d *draft) takeName(ctx context.Context, tx *ledger.Tx, size int64) error {
+	s, path := d.site, d.site.path(d.name)
+	old, err := warehouse.Stat(path)
+	if err != nil || d.exclusive || !old.IsRegular() {
+		return s.put(ctx, tx, d.staged.Path, d.name, !d.exclusive)
+	}
+	if old.Ino != d.base.Ino { // its caller has not been checked against this one
+		if err := caller.Of(ctx).Require(path, unix.W_OK); err != nil {
+			return err
+		}
+	}
+	if d.edit != rewritten && (old.Ino != d.base.Ino || old.Size != d.base.Size || old.Mtime != d.base.Mtime) {
+		if err := d.rebase(ctx, size); err != nil {
+			return err
+		}
+	}
+	if d.edit == rewritten || d.edit == appended && s.hasChecksum(d.name) {
+		return s.put(ctx, tx, d.staged.Path, d.name, true)
+	}
+	defer s.tree.index.Changed(path)
+	return warehouse.MoveOver(d.staged.Path, path)
+}
+
 func (d *draft) Close(ctx context.Context, at Place) (trashed bool, err error) {
 	// After a failed write its writer has been told, and a full disk needs the space back.
-	if info, failure := d.file.Stat(); d.staged != nil && failure == nil && info.Size > 0 && d.copied == 0 {
+	if info, failure := d.file.Stat(); d.staged != nil && failure == nil && info.Size > 0 && d.edit != attrsOnly {
 		_ = d.follow(ctx, at)
 		item := trashItem(d.site.child(d.name), trash.File, trash.Unpublished, d.site.table.ID)
 		err = d.site.keeper.Trash().Put(ctx, item, d.staged.Path)

@@ -39,10 +39,10 @@ func (t *Tree) requireEmptyTable(ctx context.Context, o Object) error {
 	} else if err != nil {
 		return errUnseen(err)
 	}
-	return t.requireListsNothing(ctx, dir)
+	return requireListsNothing(ctx, dir)
 }
 
-// requireSeenNamespace refuses one that holds files, which the mount does not show, or that is itself a table.
+// requireSeenNamespace refuses one that is itself a table, or that holds unlisted files which the caller could not remove.
 func (t *Tree) requireSeenNamespace(ctx context.Context, k keeper, o Object) error {
 	info, err := k.LoadNamespace(ctx, o.Namespace)
 	if err != nil {
@@ -51,10 +51,9 @@ func (t *Tree) requireSeenNamespace(ctx context.Context, k keeper, o Object) err
 	if err := t.index.RequireNotTable(ctx, info.Location); err != nil {
 		return errUnseen(err)
 	}
-	if path, _, err := t.index.Local().Resolve(ctx, info.Location); err == nil && t.options.Shared {
-		if listing, err := t.index.Local().List(ctx, path); err != nil || !listing.IsEmpty() {
-			return t.permitChange(ctx, namespaceDir{t, o})
-		}
+	tables, err := k.ListTables(ctx, o.Namespace)
+	if path, _, missing := t.index.Local().Resolve(ctx, info.Location); err == nil && missing == nil && len(tables) == 0 {
+		return caller.Of(ctx).RequireEmptiable(path)
 	}
 	return nil
 }
@@ -66,15 +65,25 @@ func (t *Tree) Drop(ctx context.Context, o Object, cascade, purge bool) (removal
 	if err != nil {
 		return "", err
 	}
-	err = k.Ledger().Update(ctx, func(ctx context.Context, _ *ledger.Tx) error { return t.drop(ctx, k, o, cascade) })
-	if removal = k.Trash().RemovalOf(caller.Of(ctx)); err != nil || !purge {
+	drop := func() error {
+		err := k.Ledger().Update(ctx, func(ctx context.Context, _ *ledger.Tx) error { return t.drop(ctx, k, o, cascade) })
+		removal = k.Trash().RemovalOf(caller.Of(ctx))
+		return err
+	}
+	if !purge {
+		err = drop()
 		return removal, err
 	}
-	removals, err := k.Trash().List(ctx)
-	if err != nil {
-		return removal, err
-	}
-	return "", k.Trash().Delete(ctx, slices.DeleteFunc(removals, func(r trash.Removal) bool { return r.ID != removal }), k.Knows)
+	return "", k.Ledger().Reclaim(ctx, func() error {
+		if err := drop(); err != nil {
+			return err
+		}
+		removals, err := k.Trash().List(ctx)
+		if err != nil {
+			return err
+		}
+		return k.Trash().Delete(ctx, slices.DeleteFunc(removals, func(r trash.Removal) bool { return r.ID != removal }), k.Knows)
+	})
 }
 
 func (t *Tree) drop(ctx context.Context, k keeper, o Object, cascade bool) error {
@@ -96,7 +105,7 @@ func (t *Tree) dropPartition(ctx context.Context, o Object) error {
 	if err != nil {
 		return err
 	}
-	if e, err := at.lookup(ctx); errors.Is(err, ErrNotFound) {
+	if e, err := at.Lookup(ctx); errors.Is(err, ErrNotFound) {
 		return fmt.Errorf("%s: %w", o.Path(), err)
 	} else if err == nil && e.Dir == nil {
 		return catalog.Invalidf("%s is a file: remove it with rm", o.Path())

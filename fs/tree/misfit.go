@@ -3,8 +3,10 @@ package tree
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
+	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -33,7 +35,11 @@ func (s *site) warnIfMisfit(ctx context.Context, name string) {
 	if err != nil || !info.IsRegular() || info.Size == 0 || s.isHidden(name) {
 		return
 	}
-	if err := s.tree.index.Misfit(s.shape(ctx, path), path, info.Size); err != nil {
+	err = s.tree.index.Misfit(s.shape(ctx, path), path, info.Size)
+	if columns := s.table.PartitionColumns; strings.Count(s.inside(name), "/") < len(columns) {
+		err = fmt.Errorf("is above the partitions, where Spark skips it: the table is partitioned by %s", catalog.ColumnNames(columns))
+	}
+	if err != nil {
 		s.tree.options.Logger.Warn(fmt.Sprintf("warning: the file has landed, but %v", err), "path", s.child(name).Path())
 	}
 }

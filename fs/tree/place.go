@@ -16,7 +16,8 @@ type Place struct {
 	Name string
 }
 
-func (p Place) lookup(ctx context.Context) (Entry, error) {
+// Lookup returns what is at the place now.
+func (p Place) Lookup(ctx context.Context) (Entry, error) {
 	view, err := p.Dir.View(ctx)
 	if err != nil {
 		return Entry{}, err
@@ -34,7 +35,7 @@ type Moved struct {
 func MovedTo(place Place) *Moved { return &Moved{place: place} }
 
 func (m *Moved) entry(ctx context.Context) (Entry, error) {
-	e, err := m.place.lookup(ctx)
+	e, err := m.place.Lookup(ctx)
 	if errors.Is(err, ErrNotFound) {
 		err = m.errGone()
 	}

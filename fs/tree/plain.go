@@ -18,6 +18,8 @@ type plainFile struct {
 	file *warehouse.File
 	// original is how many of its bytes are from before it was opened, and not yet in the trash.
 	original int64
+	// published means that it has been renamed to a listed name.
+	published bool
 }
 
 func (s *site) openPlain(ctx context.Context, at Place, listed warehouse.Info) (Writer, error) {
@@ -50,13 +52,19 @@ func (s *site) openPlain(ctx context.Context, at Place, listed warehouse.Info) (
 	if s.isScratch(at.Name) {
 		info.Size = 0
 	}
-	return &plainFile{s.tree, file, info.Size}, nil
+	return &plainFile{tree: s.tree, file: file, original: info.Size}, nil
 }
 
 // prepare comes before a change from an offset on. It copies to the trash what that would destroy.
 func (p *plainFile) prepare(ctx context.Context, at Place, offset int64) error {
 	if shared, _ := p.file.Shared(); shared {
 		return warehouse.Refuse(unix.EROFS, "the file was published and tagged while it was open: open it again")
+	}
+	if !p.published && at.Dir != nil && p.tree.IsStaged(ctx, at) {
+		info, err := p.file.Stat()
+		if p.published, p.original = true, info.Size; err != nil {
+			return err
+		}
 	}
 	if offset < 0 || offset >= p.original || at.Dir == nil {
 		return nil

@@ -131,7 +131,8 @@ func (t *Tree) EmptyTrash(ctx context.Context, o Object, choose func(trash.Remov
 		if err = errors.Join(measureErr, err); err != nil {
 			return err
 		}
-		err = k.Trash().Delete(ctx, slices.DeleteFunc(removals, func(r trash.Removal) bool { return !choose(r) }), k.Knows)
+		removals = slices.DeleteFunc(removals, func(r trash.Removal) bool { return !choose(r) })
+		err = k.Ledger().Reclaim(ctx, func() error { return k.Trash().Delete(ctx, removals, k.Knows) })
 		after, measureErr := k.Trash().Measure(ctx)
 		freed.Removals, freed.Bytes = freed.Removals+max(before.Removals-after.Removals, 0), freed.Bytes+max(before.Bytes-after.Bytes, 0)
 		return errors.Join(err, measureErr)

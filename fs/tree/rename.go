@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -70,18 +72,34 @@ func (m move) withinScratch() error {
 	return notFoundIfMissing(m.origin.directly(func() error { return rename(m.source(), m.target()) }, m.source(), m.target()))
 }
 
+// requireFinished checks the files that the move would publish.
+func (m move) requireFinished() error {
+	if !m.origin.isHidden(m.from) || m.destination.isHidden(m.to) {
+		return nil
+	}
+	return filepath.WalkDir(m.source(), func(path string, e fs.DirEntry, _ error) error {
+		if e == nil || !e.Type().IsRegular() || indexer.IsHidden(path[len(m.source()):]) {
+			return nil
+		}
+		file, info, err := warehouse.OpenFile(path, unix.O_RDONLY)
+		if err != nil {
+			return nil // it can be renamed without being read
+		}
+		defer func() { _ = file.Close() }()
+		if indexer.IsUnfinished(file, info.Size) {
+			return fmt.Errorf("%s: %w", e.Name(), errUnfinished)
+		}
+		return nil
+	})
+}
+
 func (m move) file(ctx context.Context, tx *ledger.Tx) error {
-	info, err := m.origin.stat(m.from)
+	_, err := m.origin.stat(m.from)
 	if err = cmp.Or(err, m.destination.checkNewFile(m.to)); err != nil {
 		return err
 	}
-	if m.origin.isHidden(m.from) && !m.destination.isHidden(m.to) {
-		if file, _, err := warehouse.OpenFile(m.source(), unix.O_RDONLY); err == nil {
-			unfinished := indexer.IsUnfinished(file, info.Size)
-			if _ = file.Close(); unfinished {
-				return errUnfinished
-			}
-		}
+	if err := m.requireFinished(); err != nil {
+		return err
 	}
 	hadChecksum := m.origin.hasChecksum(m.from) && m.target() != m.origin.path(ChecksumOf(m.from))
 	if err := m.destination.put(ctx, tx, m.source(), m.to, m.mayReplace); err != nil || !hadChecksum {
@@ -92,7 +110,7 @@ func (m move) file(ctx context.Context, tx *ledger.Tx) error {
 
 func (m move) directory(ctx context.Context, tx *ledger.Tx) error {
 	spec, err := m.destination.specOf(m.to)
-	if err != nil {
+	if err = cmp.Or(err, m.requireFinished()); err != nil {
 		return err
 	}
 	_, missing := m.origin.stat(m.from)

@@ -64,13 +64,13 @@ func (t *Tree) Restore(ctx context.Context, o Object, choice Choice) (done Resto
 	return done, err
 }
 
-// pick returns the removals to restore, newest first. A file that was never published may be half written, so only its id picks it.
+// pick returns the removals to restore, newest first. Only its id picks an old definition, or a file that may be half written.
 func (c Choice) pick(removals []Removal) (chosen []Removal) {
 	for _, r := range slices.Backward(removals) {
 		switch {
 		case c.ID != "" && r.ID == c.ID:
 			return []Removal{r}
-		case c.ID != "", r.Items[0].Cause == trash.Unpublished:
+		case c.ID != "", !r.Items[0].Cause.IsRemoval():
 		case c.Since.IsZero():
 			return []Removal{r}
 		case !r.Time.Before(c.Since):

@@ -49,7 +49,7 @@ func newRestorer(t *Tree, k keeper, tx *ledger.Tx, all []Removal) *restorer {
 	}
 	for _, removal := range all {
 		for _, item := range removal.Items {
-			if item.Kind != trash.File && item.Kind != trash.Tag {
+			if item.Kind == trash.Namespace || item.Kind == trash.Table || item.Kind == trash.Directory {
 				r.containers[containerOf(item.Object, item.TableID)] = item
 			}
 		}
@@ -103,7 +103,7 @@ func (r *restorer) put(ctx context.Context, item Trashed) (err error) {
 		return nil
 	}
 	parent := item.Object.Parent()
-	if item.Kind == trash.Tag {
+	if item.Kind == trash.Tag || item.Kind == trash.Definition {
 		parent, parent.Tag = item.Object, ""
 	}
 	if _, err := r.ensure(ctx, parent, item.TableID); err != nil {
@@ -118,6 +118,8 @@ func (r *restorer) put(ctx context.Context, item Trashed) (err error) {
 		err = r.putTag(ctx, item)
 	case trash.Directory:
 		err = r.putDirectory(ctx, item)
+	case trash.Definition:
+		err = r.putDefinition(ctx, item)
 	case trash.File:
 		return r.putFile(ctx, item)
 	default:
@@ -156,8 +158,9 @@ func (r *restorer) ensure(ctx context.Context, o Object, tableID string) (Dir, e
 		if err == nil {
 			e, err = r.tree.Find(ctx, o)
 		}
-	case err == nil && inTrash && o.Kind() == KindTable:
-		_, err = r.sameTable(ctx, trashed)
+	// A catalog in memory has forgotten the ids of earlier mounts.
+	case err == nil && o.Kind() == KindTable && (inTrash || !r.keeper.Ledger().IsInMemory()):
+		_, err = r.sameTable(ctx, o, tableID)
 	}
 	if err == nil && e.Dir == nil {
 		err = fmt.Errorf("%s is a file: %w", o.Path(), errInTheWay)
@@ -168,11 +171,11 @@ func (r *restorer) ensure(ctx context.Context, o Object, tableID string) (Dir, e
 	return e.Dir, err
 }
 
-// sameTable returns the table that has an item's name, if it is that one, which a job overwrote.
-func (r *restorer) sameTable(ctx context.Context, item Trashed) (catalog.Table, error) {
-	table, err := r.keeper.LoadTable(ctx, item.Object.tableID())
-	if err == nil && table.ID != item.TableID {
-		err = fmt.Errorf("another table is named %s now: rename or drop that one, and restore again with --id", item.Object.Identifier())
+// sameTable returns the table that has a name, if it is the one that an item came from.
+func (r *restorer) sameTable(ctx context.Context, o Object, tableID string) (catalog.Table, error) {
+	table, err := r.keeper.LoadTable(ctx, o.tableID())
+	if err == nil && table.ID != tableID {
+		err = fmt.Errorf("another table is named %s now: rename or drop that one, and restore again with --id", o.Identifier())
 	}
 	return table, err
 }
@@ -187,7 +190,7 @@ func (r *restorer) putNamespace(ctx context.Context, item Trashed) error {
 }
 
 func (r *restorer) putTable(ctx context.Context, item Trashed) error {
-	table, err := r.sameTable(ctx, item)
+	table, err := r.sameTable(ctx, item.Object, item.TableID)
 	if catalog.IsNotFound(err) {
 		return r.keeper.RestoreTable(ctx, item.Object.tableID(), item.Item)
 	}

@@ -62,6 +62,24 @@ func (t *Tree) siteToChange(ctx context.Context, dir Dir) (*site, error) {
 	return s, err
 }
 
+// findAgain follows a table that a command or another mount has renamed.
+func (s *site) findAgain(ctx context.Context) (*site, error) {
+	names, err := s.keeper.NamesByID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if name, found := names[s.table.ID]; found {
+		o := s.object
+		o.Namespace, o.Table = name.Namespace, name.Name
+		if e, err := s.tree.Find(ctx, o); err == nil {
+			if again, err := s.tree.siteOf(ctx, e.Dir); err == nil && again.dir.IsSame(s.dir) {
+				return again, nil
+			}
+		}
+	}
+	return nil, warehouse.Refuse(unix.ESTALE, "its directory was removed or renamed meanwhile: write the file again")
+}
+
 func (s *site) requireWritable(ctx context.Context) error {
 	switch {
 	case s.object.Tag != "":

@@ -29,6 +29,8 @@ type tagRecord struct {
 	Time  time.Time     `json:"time"`
 	Files int           `json:"files"`
 	Bytes int64         `json:"bytes"`
+	// Elsewhere holds the directories outside the table that files came from. They still decide who may read it.
+	Elsewhere []trash.Text `json:"elsewhere,omitempty"`
 }
 
 var (
@@ -161,7 +163,7 @@ func (t *Tree) freeze(ctx context.Context, o Object, tableID, path string) error
 		t.options.Logger.Warn("the tag may be incomplete, because "+finding.Message, "path", warehouse.Join(o.Path(), finding.Path))
 	}
 	table.Location = ""
-	record, err := json.Marshal(tagRecord{table, time.Now().UTC(), snapshot.Files, snapshot.Bytes})
+	record, err := json.Marshal(tagRecord{table, time.Now().UTC(), snapshot.Files, snapshot.Bytes, trash.Texts(snapshot.Elsewhere())})
 	if err == nil {
 		err = warehouse.Mkdir(path, 0o700, warehouse.Self())
 	}

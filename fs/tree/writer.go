@@ -15,7 +15,8 @@ import (
 )
 
 // Writer is a file that is open for writing. It is for one goroutine at a time. As a
-// file can be renamed meanwhile, calls say where it is now: at the zero Place once it has no name.
+// file can be renamed meanwhile, calls say where it is now: with no Dir if
+// its directory has gone from where it was, and at the zero Place once it has been removed.
 type Writer interface {
 	io.ReaderAt
 	Stat() (warehouse.Info, error)
@@ -117,12 +118,17 @@ func (t *Tree) SetFileAttrs(ctx context.Context, at Place, listed warehouse.Info
 	if err != nil {
 		return listed, err
 	}
+	var access uint32 // an owner need only reach the file
+	if attrs.Size != nil || caller.Of(ctx).UID != listed.UID {
+		access = unix.W_OK
+	}
+	if err := t.Permit(ctx, at, access); err != nil {
+		return listed, err
+	}
 	if attrs.Size == nil {
 		if info, done, err := s.setAttrsInPlace(ctx, at.Name, attrs); done || err != nil {
 			return info, err
 		}
-	} else if err := t.Permit(ctx, at, unix.W_OK); err != nil {
-		return listed, err
 	}
 	d, err := s.openDraft(ctx, at.Name)
 	if err != nil {

@@ -1,7 +1,10 @@
 package caller
 
 import (
+	"cmp"
 	"encoding/binary"
+	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +29,27 @@ func (c *Caller) Require(path string, access uint32) error {
 		return warehouse.Refuse(unix.EACCES, "user %d has no such access to %s, so has none through the mount: change its mode or owner", c.UID, path)
 	}
 	return nil
+}
+
+// RequireEmptiable fails unless the caller could remove all that is in a directory.
+func (c *Caller) RequireEmptiable(dir string) error {
+	if c.IsTrusted() {
+		return nil
+	}
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		parent, parentErr := warehouse.Stat(filepath.Dir(path))
+		info, err := warehouse.Stat(path)
+		if err = cmp.Or(parentErr, err, c.Require(filepath.Dir(path), unix.R_OK|unix.W_OK|unix.X_OK)); err != nil {
+			return err
+		}
+		if parent.Mode&unix.S_ISVTX != 0 && c.UID != parent.UID && c.UID != info.UID {
+			return warehouse.Refuse(unix.EPERM, "%s is another user's, in a sticky directory: ask that user to remove it", path)
+		}
+		return nil
+	})
 }
 
 // The tags of an ACL's entries, as in acl(5).

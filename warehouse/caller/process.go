@@ -25,6 +25,18 @@ func (p Process) IsRunning() bool {
 	return p.PID != 0 && s.number(startTimeField) == p.Started && s.field(stateField) != "Z"
 }
 
+// IsWithin reports whether the process is another, or a descendant of it.
+func (p Process) IsWithin(ancestor Process) bool {
+	for pid := p.PID; pid > 1 && !p.Is(ancestor); {
+		pid = int(readStat(pid).number(parentField))
+		p = Process{PID: pid, Started: readStat(pid).number(startTimeField)}
+		if pid == 0 {
+			return false
+		}
+	}
+	return p.Is(ancestor)
+}
+
 // IsKilled reports whether the caller is dying of a signal.
 func (c *Caller) IsKilled() bool {
 	const exiting, signalMask = 0x4, 0x7f
@@ -53,6 +65,7 @@ func inspect(thread uint32) (p Process, groups []uint32) {
 // Fields of /proc/PID/stat, numbered as in proc(5).
 const (
 	stateField     = 3
+	parentField    = 4
 	flagsField     = 9
 	startTimeField = 22
 	exitCodeField  = 52

@@ -143,6 +143,7 @@ func (l *Ledger) makeHome(home string) (*warehouse.File, error) {
 		}
 	}
 	l.options.Changed(home)
+	makeReserve(home)
 	path := filepath.Join(home, journalName)
 	// It names files, so only those who write it may read it.
 	journal, err := warehouse.Create(path, mode&0o222|mode&0o222<<1, warehouse.Self())

@@ -18,6 +18,8 @@ const (
 	Table     Kind = "table"
 	Namespace Kind = "namespace"
 	Tag       Kind = "tag"
+	// Definition is what a table's or a namespace's was before it was altered.
+	Definition Kind = "definition"
 )
 
 // Cause is how an item came to be in the trash.
@@ -29,7 +31,11 @@ const (
 	Replaced Cause = "replaced"
 	// Unpublished is a file whose writer never finished it.
 	Unpublished Cause = "unpublished"
+	Redefined   Cause = "redefined"
 )
+
+// IsRemoval is false for a cause that is no part of what its process removed, and that is undone only on request.
+func (c Cause) IsRemoval() bool { return c == Removed || c == Replaced }
 
 // Item is one thing in the trash, and where it was.
 type Item struct {

@@ -52,8 +52,7 @@ type processKey struct {
 	pid     int
 	started uint64
 	uid     uint32
-	// A file that was never published is no part of what its writer removed.
-	unpublished bool
+	removal bool
 }
 
 // openRemoval is one that its process may add to.
@@ -62,8 +61,9 @@ type openRemoval struct {
 	process     caller.Process
 	began, last time.Time
 	items       int
-	// wrote means that the process has since put files in the warehouse.
-	wrote bool
+	// wrote means that the process has since put files in the warehouse, and sinceWrite is what it removed after the last.
+	wrote      bool
+	sinceWrite []Item
 }
 
 // header is a manifest's first line.
@@ -73,13 +73,18 @@ type header struct {
 }
 
 func keyOf(c *caller.Caller, cause Cause) processKey {
-	return processKey{c.Process().PID, c.Process().Started, c.UID, cause == Unpublished}
+	return processKey{c.Process().PID, c.Process().Started, c.UID, cause.IsRemoval()}
 }
 
 // Put moves path into the caller's removal. An item with no files has an empty path.
 func (t *Trash) Put(ctx context.Context, item Item, path string) error {
-	return t.ledger.Update(ctx, func(_ context.Context, tx *ledger.Tx) error {
-		kept, err := t.note(tx, caller.Of(ctx), item, path)
+	return t.ledger.Update(ctx, func(ctx context.Context, tx *ledger.Tx) error {
+		for _, earlier := range t.endIfOwn(caller.Of(ctx), item, path) {
+			if err := t.Put(ctx, earlier, earlier.Path); err != nil && !warehouse.IsMissing(err) {
+				return err
+			}
+		}
+		kept, err := t.note(tx, caller.Of(ctx), item)
 		switch {
 		case err != nil:
 			return err
@@ -90,15 +95,34 @@ func (t *Trash) Put(ctx context.Context, item Item, path string) error {
 	})
 }
 
+// endIfOwn ends a removal when its process removes its own output, or one restore would bring back several
+// generations. It returns what was removed since the last write, which belongs with this item in the next.
+func (t *Trash) endIfOwn(c *caller.Caller, item Item, path string) []Item {
+	key := keyOf(c, item.Cause)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := t.open[key]
+	if r == nil || !r.wrote || item.Kind != File {
+		return nil
+	}
+	// The swap that replaces a file moves its ctime, and a copy may keep an old mtime.
+	info, err := warehouse.Stat(path)
+	if written := map[Cause]int64{Removed: info.Ctime, Replaced: info.Mtime}[item.Cause]; err != nil || written < r.began.UnixNano() {
+		return nil
+	}
+	delete(t.open, key)
+	return r.sinceWrite
+}
+
 // note adds an item to a manifest, and returns where to keep it.
-func (t *Trash) note(tx *ledger.Tx, c *caller.Caller, item Item, path string) (string, error) {
+func (t *Trash) note(tx *ledger.Tx, c *caller.Caller, item Item) (string, error) {
 	key := keyOf(c, item.Cause)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.open[key]
 	var manifest *warehouse.File
 	var info warehouse.Info
-	if r != nil && r.takes(item, path) {
+	if r != nil && !r.isOver() {
 		manifest, info, _ = warehouse.OpenFile(tx.Path(ledger.TrashDir, r.id, manifestName), unix.O_WRONLY) // unless it was emptied
 	}
 	lines := []any{&item}
@@ -124,20 +148,10 @@ func (t *Trash) note(tx *ledger.Tx, c *caller.Caller, item Item, path string) (s
 		delete(t.open, key)
 		return "", errors.Join(err, manifest.SetAttrs(warehouse.Attrs{Size: &info.Size}))
 	}
-	return tx.Path(ledger.TrashDir, r.id, strconv.Itoa(item.Number)), nil
-}
-
-// takes reports whether an item belongs to this removal. When a job overwrites its
-// own output it starts another, or one restore would bring back several generations.
-func (r *openRemoval) takes(item Item, path string) bool {
-	if r.isOver() {
-		return false
+	if item.Path = tx.Path(ledger.TrashDir, r.id, strconv.Itoa(item.Number)); r.wrote {
+		r.sinceWrite = append(r.sinceWrite, item)
 	}
-	if !r.wrote || item.Kind != File {
-		return true
-	}
-	info, err := warehouse.Stat(path)
-	return err != nil || info.Mtime < r.began.UnixNano()
+	return item.Path, nil
 }
 
 func (r *openRemoval) isOver() bool {
@@ -176,7 +190,7 @@ func (t *Trash) NoteWrite(ctx context.Context) {
 		return
 	}
 	if r := t.open[keyOf(caller.Of(ctx), Removed)]; r != nil {
-		r.wrote = true
+		r.wrote, r.sinceWrite = true, nil
 	}
 }
 

@@ -57,7 +57,7 @@ otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
 	set.StringVar(&flags.SparkConfDir, "spark-conf", "", "look for hive-site.xml in this `directory`")
 	set.BoolVarP(&foreground, "foreground", "f", false, "stay in the foreground; SIGINT or SIGTERM unmounts")
 	set.BoolVar(&options.ReadOnly, "read-only", false, "write nothing in the warehouse")
-	set.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, with the access that they have in the warehouse")
+	set.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, with no more access than they have in the warehouse")
 	set.StringSliceVarP(&mountOptions, "options", "o", nil, "mount `options`: ro, rw, allow_other, noexec, exec, nosuid, nodev, noatime, default_permissions")
 	return command
 }

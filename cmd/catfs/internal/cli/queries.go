@@ -14,6 +14,10 @@ import (
 func (a *app) remote(command *cobra.Command, as reading, options *control.Request) *cobra.Command {
 	mount := command.Flags().String("mount", "", "the `mountpoint` to ask (default $CATFS_MOUNT, or the only one)")
 	command.RunE = func(_ *cobra.Command, args []string) error {
+		as := as
+		if options.Namespace {
+			as = pathOrName
+		}
 		found, err := locate(append(args, "")[0], *mount, as)
 		if err != nil {
 			return err
