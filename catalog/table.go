@@ -19,7 +19,7 @@ const (
 	External Kind = "external"
 )
 
-// WritableProperty, when "true", lets an external table's files be changed.
+// WritableProperty lets an external table's files be changed, when it is "true".
 const WritableProperty = "catfs.writable"
 
 // Table is a table's definition. What is left empty is found from its files. Its JSON is how it is stored.

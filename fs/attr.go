@@ -39,6 +39,9 @@ func (f *filesystem) fillAttr(out *fuse.Attr, n *node) time.Duration {
 	}
 	modified, changed := time.Unix(0, n.shownMtime()), time.Unix(0, n.info.Ctime)
 	out.SetTimes(&modified, &modified, &changed)
+	if n.isDraft {
+		out.Blksize = maxWrite // which cp and others take as the size to write in
+	}
 	if n.removed {
 		out.Nlink = 0
 	}

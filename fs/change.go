@@ -3,6 +3,7 @@ package fs
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -35,6 +36,7 @@ func (f *filesystem) beginChange(parent uint64, name string) (*change, bool) {
 		return nil, false
 	}
 	c := &change{call: begun, name: strings.Clone(name), child: begun.dir.children[name]}
+	c.dir.changed = time.Now()
 	_, c.wasMiss = c.dir.misses[name]
 	if delete(c.dir.misses, name); c.child != nil {
 		c.child.changing++
@@ -82,7 +84,9 @@ func (f *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out
 	defer f.mu.Unlock()
 	c.dropChild()
 	if err == nil && entry.Dir != nil && c.isCurrent() {
-		f.fillEntry(out, f.adopt(c.node, &entry))
+		n := f.adopt(c.node, &entry)
+		n.dir.changed = c.dir.changed
+		f.fillEntry(out, n)
 		return fuse.OK
 	}
 	// Another process has already taken it away. This call still made it.

@@ -61,15 +61,16 @@ func (c *call) answerLookup(header *fuse.InHeader, name string, out *fuse.EntryO
 			return
 		}
 		answered = true
-		if draft := f.draftFor(c.node, name, header.Pid, drafts, published); draft != nil {
+		switch draft := f.draftFor(c.node, name, header.Pid, drafts, published); {
+		case draft != nil:
 			f.fillEntry(out, draft)
-		} else if published != nil {
+		case published != nil:
 			if c.tellEntry(published, out); !settled {
 				out.SetEntryTimeout(0)
 			}
-		} else if entry.Volatile || !settled || !f.keepsNames() || len(c.dir.drafts[name]) > 0 {
+		case entry.Volatile || !settled || !f.keepsNames() || len(c.dir.drafts[name]) > 0:
 			status = fuse.ENOENT
-		} else {
+		default:
 			f.rememberMiss(c.node, name)
 			out.SetEntryTimeout(forever) // with no node id, this is a miss that the kernel keeps
 		}

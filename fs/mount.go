@@ -22,6 +22,9 @@ const (
 	fuseConfig = "/etc/fuse.conf"
 )
 
+// maxWrite bounds reads too. With a header, 1 MiB would not fit the pipe that splices them.
+const maxWrite = 512 << 10
+
 // ErrBusy means that a process still has a file or its working directory in the mount.
 var ErrBusy = errors.New("it is in use")
 
@@ -87,8 +90,8 @@ func (f *filesystem) mountOptions() fuse.MountOptions {
 		// Or O_TRUNC would come after the open, as a change to the published file.
 		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
 		MaxBackground:     64,
-		MaxWrite:          512 << 10, // bounds reads too; with a header, 1 MiB would not fit the pipe that splices them
-		MaxStackDepth:     2,         // so that passthrough reaches a warehouse on overlayfs, as in a container
+		MaxWrite:          maxWrite,
+		MaxStackDepth:     2, // so that passthrough reaches a warehouse on overlayfs, as in a container
 		DisableXAttrs:     true,
 		Logger:            slog.NewLogLogger(f.options.Logger.Handler(), slog.LevelError),
 	}

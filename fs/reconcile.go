@@ -15,6 +15,8 @@ const (
 	maxRereaders = 32
 	// maxPause bounds the rest that a directory's worker takes between rounds.
 	maxPause = time.Second
+	// scratchPause gathers a job's changes to its own scratch directory, which the kernel knows of already, into one comparison.
+	scratchPause = 100 * time.Millisecond
 )
 
 func (f *filesystem) markDirty(n *node) {
@@ -40,6 +42,11 @@ func (f *filesystem) runWorker(n *node) {
 	d := n.dir
 	f.mu.Lock()
 	for d.pending != nil {
+		if time.Since(d.changed) < scratchPause && tree.IsScratch(d.Dir) {
+			f.mu.Unlock()
+			time.Sleep(scratchPause)
+			f.mu.Lock()
+		}
 		work, dirty, started := d.pending, d.dirty, time.Now()
 		d.pending, d.dirty = nil, false
 		f.mu.Unlock()

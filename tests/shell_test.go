@@ -13,8 +13,8 @@ import (
 // shell runs bash in the mount's spark_catalog, with catfs on the PATH. $WH is the warehouse, and $OUT a directory outside it.
 func (l *lake) shell(script string) *exec.Cmd {
 	command := exec.CommandContext(l.ctx, "bash", "-euo", "pipefail", "-c", `cd "$CATFS_MOUNT/spark_catalog"; `+script)
-	command.Dir = l.dir
-	command.Env = append(l.command().Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "LC_ALL=C", "WH="+l.warehouse, "OUT="+l.outside())
+	command.Dir, command.Env = l.dir, l.command().Env
+	command.Env = append(command.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "LC_ALL=C", "WH="+l.warehouse, "OUT="+l.outside())
 	return command
 }
 

@@ -31,6 +31,15 @@ func (d *dataDir) View(ctx context.Context) (View, error) {
 	return &dataView{dir: d, content: content}, nil
 }
 
+// IsScratch reports whether a directory is, or lies in, a committer's scratch directory. It reads nothing.
+func IsScratch(dir Dir) bool {
+	if moved, ok := dir.(*Moved); ok {
+		return IsScratch(moved.place.Dir)
+	}
+	d, ok := dir.(*dataDir)
+	return ok && indexer.IsScratch(d.dir.Inside())
+}
+
 func (d *dataDir) broken(cause error) brokenView { return brokenView{d.tree, d, cause} }
 
 func (d *dataDir) Open(name string, listed warehouse.Info) (Handle, warehouse.Info, error) {

@@ -52,7 +52,7 @@ func (s *site) newDraft(ctx context.Context, name string, dir warehouse.Info, ex
 	if err != nil {
 		return nil, err
 	}
-	staged, file, err := s.stage(ctx, name, who.Owner.Inherit(dir), who.Mode&0o777, acl)
+	staged, file, err := s.stage(ctx, name, who.Inherit(dir), who.Mode&0o777, acl)
 	if err != nil {
 		return nil, err
 	}
