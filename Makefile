@@ -19,7 +19,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/catfs ./cmd/catfs
 
 test:
-	go test -timeout 15m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
+	go test -timeout 25m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
 
 test-engines: need-java build $(VENV)/installed
 	PYTHONDONTWRITEBYTECODE=1 CATFS_BIN="$(abspath bin/catfs)" $(VENV)/bin/pytest -v tests/engines

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 const crashSetUp = `mkdir -p n/t/p=1 n/t/p=2 n/e gone/t $WH/found; cd n
@@ -33,6 +35,7 @@ func TestAKilledDaemonLeavesEachChangeWholeOrAbsent(t *testing.T) {
 	template := newLake(t).mount()
 	template.sh(crashSetUp)
 	template.ok("unmount", template.point)
+	template.eventually("the daemon to clear up", func() bool { return isDead(template.daemon.Process.Pid) })
 
 	for name, change := range map[string]string{
 		"create a namespace":      "catfs create m --namespace --property k=v",
@@ -77,6 +80,8 @@ func TestAKilledDaemonLeavesEachChangeWholeOrAbsent(t *testing.T) {
 		})
 	}
 }
+
+func isDead(pid int) bool { return unix.Kill(pid, 0) != nil }
 
 // crashAt makes a change in a copy of a warehouse, with the daemon killed at a point.
 // It returns what the next mount shows, and whether the change was cut short.

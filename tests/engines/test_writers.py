@@ -73,7 +73,11 @@ def overwrite_dynamically(writer, path):
     writer.mode("overwrite").option("partitionOverwriteMode", "dynamic").parquet(path)
 
 
-MODES = {append: [0, 1, 2, 3, 10, 11, 12, 13], overwrite: [10, 11, 12, 13], overwrite_dynamically: [0, 2, 10, 11, 12, 13]}
+MODES = {
+    append: [0, 1, 2, 3, 10, 11, 12, 13],
+    overwrite: [10, 11, 12, 13],
+    overwrite_dynamically: [0, 2, 10, 11, 12, 13],
+}
 
 
 @pytest.mark.parametrize("place", ["path", "location"], ids=["through", "behind"])
@@ -85,7 +89,8 @@ def test_sparks_modes_leave_a_long_read_of_a_tag_whole(mode, place, spark, lake,
         append(frame(spark, batch(0, ["a", "b"])).write.partitionBy("dt"), path)
     before, names = table.meta(), {"table": str(table.path), "spark": spark}
     exec(TAG_RECIPE, names)
-    reader = names["frame"].repartition(1).union(names["frame"]).toLocalIterator()  # the later partitions are read later
+    # Spark reads each later partition only when the iterator gets there.
+    reader = names["frame"].repartition(1).union(names["frame"]).toLocalIterator()
     seen = [next(reader).id]
 
     for path in str(getattr(table, place)), plain:

@@ -44,7 +44,7 @@ func (t *Trash) Expired(ctx context.Context, limits Limits) ([]Removal, error) {
 			return nil, err
 		}
 	}
-	excess += t.LastUsage().Bytes - int64(limits.Share*float64(disk.Blocks)*float64(disk.Frsize))
+	excess += sum(sizes).Bytes - int64(limits.Share*float64(disk.Blocks)*float64(disk.Frsize))
 	var expired []Removal
 	for _, r := range removals {
 		if age := time.Since(r.Time); age > limits.Retention || excess > 0 && age > minAge {

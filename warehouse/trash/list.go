@@ -158,17 +158,21 @@ func measureDir(dir string) (m measured) {
 // Measure returns how much the trash holds now.
 func (t *Trash) Measure(ctx context.Context) (Usage, error) {
 	removals, err := t.List(ctx)
-	if err == nil {
-		t.measure(removals)
+	if err != nil {
+		return Usage{}, err
 	}
-	return t.LastUsage(), err
+	return sum(t.measure(removals)), nil
 }
 
 // LastUsage returns what Measure last found. It does not touch the disk.
-func (t *Trash) LastUsage() (usage Usage) {
+func (t *Trash) LastUsage() Usage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, m := range t.sizes {
+	return sum(t.sizes)
+}
+
+func sum(sizes map[string]measured) (usage Usage) {
+	for _, m := range sizes {
 		if usage.Bytes += m.bytes; m.items > 0 {
 			usage.Removals++
 		}
