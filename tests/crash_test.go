@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -25,10 +24,8 @@ const crashState = `export LC_ALL=C; shopt -s nullglob; find . -type f -exec gre
 var unpublished = regexp.MustCompile(`( \| )?unpublished:\S+`)
 
 func TestAKilledDaemonLeavesEachChangeWholeOrAbsent(t *testing.T) {
-	crashing := filepath.Join(t.TempDir(), "catfs")
-	if output, err := exec.Command("go", "build", "-tags", "crashpoints", "-o", crashing, "../cmd/catfs").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	crashing, err := build(t.TempDir(), "-tags", "crashpoints")
+	must(t, err)
 	usual := binary
 	binary = crashing
 	t.Cleanup(func() { binary = usual })

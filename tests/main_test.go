@@ -41,15 +41,23 @@ func run(m *testing.M) (int, error) {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "catfs")
-	args := []string{"build", "-o", binary}
+	var flags []string
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+		flags = append(flags, "-race")
 	}
-	if output, err := exec.Command("go", append(args, "../cmd/catfs")...).CombinedOutput(); err != nil {
-		return 0, fmt.Errorf("building catfs: %w\n%s", err, output)
+	if binary, err = build(dir, flags...); err != nil {
+		return 0, err
 	}
 	return m.Run(), nil
+}
+
+// build makes a catfs in a directory.
+func build(dir string, flags ...string) (string, error) {
+	path := filepath.Join(dir, "catfs")
+	if output, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"../cmd/catfs"})...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building catfs: %w\n%s", err, output)
+	}
+	return path, nil
 }
 
 // dependOnSource lets go test's cache see that the binary is built from the source. It counts only what a running test looks at.
@@ -95,8 +103,10 @@ func TestEverythingAgainWithoutPrivileges(t *testing.T) {
 	if !isPrivileged() {
 		t.Skip("this run has none")
 	}
+	plain, err := build(t.TempDir()) // the race detector has been over the same code in this run
+	must(t, err)
 	again := exec.Command(os.Args[0], "-test.timeout=10m", "-test.v", "-test.skip="+t.Name()+"|TestAsRoot|TestAKilledDaemon")
-	again.Env, again.SysProcAttr = append(os.Environ(), binaryEnv+"="+binary), inUserNamespace(t)
+	again.Env, again.SysProcAttr = append(os.Environ(), binaryEnv+"="+plain), inUserNamespace(t)
 	output, err := again.CombinedOutput()
 	passed := strings.Count(string(output), "--- PASS")
 	if err != nil || passed == 0 {
