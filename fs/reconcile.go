@@ -15,8 +15,10 @@ const (
 	maxRereaders = 32
 	// maxPause bounds the rest that a directory's worker takes between rounds.
 	maxPause = time.Second
-	// scratchPause gathers a job's changes to its own scratch directory, which the kernel knows of already, into one comparison.
-	scratchPause = 100 * time.Millisecond
+	// gatherPause gathers changes through the mount, which the kernel knows of already, into one
+	// comparison. It is for a job's scratch directory, and for one so large that comparing is slow anyway.
+	gatherPause  = 100 * time.Millisecond
+	manyChildren = 4096
 )
 
 func (f *filesystem) markDirty(n *node) {
@@ -42,9 +44,9 @@ func (f *filesystem) runWorker(n *node) {
 	d := n.dir
 	f.mu.Lock()
 	for d.pending != nil {
-		if time.Since(d.changed) < scratchPause && tree.IsScratch(d.Dir) {
+		if time.Since(d.changed) < gatherPause && (len(d.children) > manyChildren || tree.IsScratch(d.Dir)) {
 			f.mu.Unlock()
-			time.Sleep(scratchPause)
+			time.Sleep(gatherPause)
 			f.mu.Lock()
 		}
 		work, dirty, started := d.pending, d.dirty, time.Now()

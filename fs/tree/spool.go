@@ -15,6 +15,8 @@ const (
 	minSpooled    = 32 << 10
 	spoolChunk    = 1 << 20
 	spooledChunks = 4
+	// spoolPiece keeps the page cache to small folios, as a plain cp does. Large ones can be slow to come by.
+	spoolPiece = 64 << 10
 	// spoolReserve is the space that is claimed ahead, so that a full disk still fails the write that meets it.
 	spoolReserve = 32 << 20
 )
@@ -92,8 +94,10 @@ func (f *spooledFile) spool(data []byte, offset int64) error {
 		f.queue = make(chan chunk, spooledChunks)
 		go func() {
 			for c := range f.queue {
-				_, err := f.WriteAt(c.buffer[:c.length], c.offset)
-				_ = f.fail(err)
+				for at := 0; at < c.length; at += spoolPiece {
+					_, err := f.WriteAt(c.buffer[at:min(at+spoolPiece, c.length)], c.offset+int64(at))
+					_ = f.fail(err)
+				}
 				chunks.Put(c.buffer)
 				f.pending.Done()
 			}
