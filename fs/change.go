@@ -26,6 +26,8 @@ type change struct {
 	name    string
 	child   *node
 	wasMiss bool
+	// companions are found first, as the worker may detach one while it waits to tell the kernel.
+	companions []*node
 }
 
 func (f *filesystem) beginChange(parent uint64, name string) (*change, bool) {
@@ -36,7 +38,7 @@ func (f *filesystem) beginChange(parent uint64, name string) (*change, bool) {
 		return nil, false
 	}
 	c := &change{call: begun, name: strings.Clone(name), child: begun.dir.children[name]}
-	c.dir.changed = time.Now()
+	c.dir.changed, c.companions = time.Now(), c.node.companionsOf(name)
 	_, c.wasMiss = c.dir.misses[name]
 	if delete(c.dir.misses, name); c.child != nil {
 		c.child.changing++
@@ -80,6 +82,7 @@ func (f *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out
 	}
 	made = true
 	entry, err := c.lookup(name)
+	f.expireNames(c.companions)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	c.dropChild()
@@ -123,9 +126,8 @@ func (f *filesystem) Rmdir(_ <-chan struct{}, header *fuse.InHeader, name string
 	made = true
 	f.mu.Lock()
 	c.dropChild()
-	companions := c.node.companionsOf(name)
 	f.mu.Unlock()
-	f.expire(companions)
+	f.expireNames(c.companions)
 	return fuse.OK
 }
 
@@ -145,9 +147,8 @@ func (f *filesystem) Unlink(_ <-chan struct{}, header *fuse.InHeader, name strin
 	f.mu.Lock()
 	c.dropChild()
 	f.takeNames(drafts)
-	companions := c.node.companionsOf(name)
 	f.mu.Unlock()
-	f.expire(companions)
+	f.expireNames(c.companions)
 	return fuse.OK
 }
 
@@ -172,6 +173,18 @@ func (f *filesystem) expire(nodes []*node) {
 	for _, n := range nodes {
 		f.kernel.InodeNotify(n.id, -1, 0)
 	}
+}
+
+// expireNames is expire for nodes whose names may have gone.
+func (f *filesystem) expireNames(nodes []*node) {
+	f.mu.Lock()
+	for _, n := range nodes {
+		if n.dir != nil {
+			n.dir.doubted = true
+		}
+	}
+	f.mu.Unlock()
+	f.expire(nodes)
 }
 
 // dropListing has the kernel read a directory again. It too takes no lock that a request holds.

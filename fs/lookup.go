@@ -153,7 +153,7 @@ func (f *filesystem) refreshDir(n *node) fuse.Status {
 	c, ok := f.beginByID(n.id)
 	switch {
 	// The kernel asks before it reads a directory that is open, and that must get as far as the tripwire.
-	case !ok && f.isInTable(n) && !f.options.NoKernelCache:
+	case !ok && f.mayBeOpenInTable(n) && !f.options.NoKernelCache:
 		return fuse.OK
 	case !ok:
 		return stale
@@ -167,6 +167,7 @@ func (f *filesystem) refreshDir(n *node) fuse.Status {
 		if !c.dir.statted || f.options.NoKernelCache { // renewing a lease is not counted
 			f.counters.getattr.Add(1)
 		}
+		c.dir.doubted = false
 		f.updateDir(n, info)
 	}) {
 		return stale
@@ -174,10 +175,13 @@ func (f *filesystem) refreshDir(n *node) fuse.Status {
 	return fuse.OK
 }
 
-func (f *filesystem) isInTable(n *node) bool {
+// mayBeOpenInTable is false once for a tag whose table was changed: that question comes by a name that is still to be taken back.
+func (f *filesystem) mayBeOpenInTable(n *node) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return n.depth() >= tableDepth
+	doubted := n.dir.doubted
+	n.dir.doubted = false
+	return n.depth() >= tableDepth && !doubted
 }
 
 // updateDir records a directory's own attributes. A table or namespace is known

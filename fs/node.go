@@ -52,6 +52,7 @@ type directory struct {
 	diskIno  uint64 // of the directory that Stat first found
 	nudge    int64  // added to the mtime when the listing changed and the real one did not
 	answered time.Time
+	doubted  bool      // a change may have taken its name, which the kernel has yet to ask about
 	changed  time.Time // through this mount
 
 	interest  *indexer.Interest // in everything that those answers were read from

@@ -55,9 +55,8 @@ func (f *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newNa
 		f.moveDraft(w, to)
 	}
 	listed := f.moveChild(from, to)
-	companions := slices.Concat(from.node.companionsOf(oldName), to.node.companionsOf(newName))
 	f.mu.Unlock()
-	f.expire(companions)
+	f.expireNames(slices.Concat(from.companions, to.companions))
 	for _, n := range listed { // what is hidden in a directory depends on where that is
 		f.dropListing(n)
 	}

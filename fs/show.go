@@ -18,6 +18,6 @@ func (s *Server) Show(path string) {
 	companions := parent.companionsOf(names[0])
 	f.mu.Unlock()
 	f.kernel.EntryNotify(parent.id, names[0])
-	f.expire(companions)
+	f.expireNames(companions)
 	f.dropListing(parent)
 }

@@ -2,7 +2,9 @@ package tests
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"runtime"
 	"testing"
 	"time"
 
@@ -149,4 +151,20 @@ func TestAnOverwrittenDefinitionComesBackByItsID(t *testing.T) {
 func TestWhatLeftAPurgedTableStaysOutOfItsSuccessor(t *testing.T) {
 	l := newLake(t).add("t/f").mount()
 	l.shFails(`rm default/t/f; catfs drop t --purge; mkdir default/t; catfs restore t`, "another table is named")
+}
+
+func TestATagsOldNameIsGoneWhenTheRenameReturns(t *testing.T) {
+	l := newLake(t).add("t0/f").mount()
+	must(t, os.Mkdir(l.table("t0@v"), 0o755))
+	for i := range 200 {
+		from, to := l.table(fmt.Sprint("t", i)), l.table(fmt.Sprint("t", i+1))
+		l.stat(from + "@v")
+		must(t, unix.Rename(from, to))
+		for start := time.Now(); time.Since(start) < time.Duration(i)*2*time.Microsecond; { // to meet each stage of the background work
+			runtime.Gosched()
+		}
+		if _, err := os.Stat(from + "@v"); !errors.Is(err, unix.ENOENT) {
+			t.Fatalf("round %d: %v", i, err)
+		}
+	}
 }
