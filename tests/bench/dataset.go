@@ -31,6 +31,19 @@ func filePath(i int) string {
 		tablePath, i/(tableFiles/partitions), i%(tableFiles/partitions), uint32(i)*2654435761)
 }
 
+// onWarehouse runs a part that needs the dataset.
+func (b *bench) onWarehouse(part func() error) func() error {
+	return func() (err error) {
+		if b.data.root == "" {
+			fmt.Printf("a directory table of %d files in %d partitions\n", tableFiles, partitions)
+			if b.data, err = makeDataset(filepath.Join(b.dir, "warehouse")); err != nil {
+				return err
+			}
+		}
+		return part()
+	}
+}
+
 func makeDataset(root string) (dataset, error) {
 	d, marker := dataset{root}, filepath.Join(root, ".complete")
 	if _, err := os.Stat(marker); err == nil {

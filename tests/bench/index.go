@@ -22,11 +22,7 @@ var sparkScript string
 
 func (b *bench) fileIndex() error {
 	fmt.Println("\ncatfs files, beside a warmed-up Spark building its file index")
-	program, err := filepath.Abs(b.catfs)
-	if err != nil {
-		return err
-	}
-	files := work{lines: tableFiles, args: func(m *mounted) []string { return []string{program, "files", filepath.Join(m.dir, tablePath)} }}
+	files := work{lines: tableFiles, args: func(m *mounted) []string { return []string{b.catfs, "files", filepath.Join(m.dir, tablePath)} }}
 	cold, err := b.first(files, []string{catfs})
 	if err != nil {
 		return err
@@ -49,7 +45,7 @@ func (b *bench) fileIndex() error {
 	return nil
 }
 
-// pythonCommand runs a script that uses Spark.
+// pythonCommand runs a script, which may use Spark.
 func (b *bench) pythonCommand(script string, args ...string) (*exec.Cmd, error) {
 	python, err := exec.LookPath(b.python)
 	if err == nil {

@@ -1,9 +1,10 @@
-// Bench measures catfs beside the raw warehouse, bindfs, rclone and Spark, and
-// prints each result with its target. It fails only if a measurement cannot be made.
+// Bench measures catfs beside the raw warehouse, bindfs, rclone, Spark, pyiceberg and
+// deltalake, and prints each result with its target. It fails only if a measurement cannot be made.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -16,11 +17,12 @@ import (
 )
 
 type bench struct {
-	ctx           context.Context
-	catfs, python string
-	dir           string
-	rounds        int
-	data          dataset
+	ctx            context.Context
+	catfs, python  string
+	baseline       string
+	dir            string
+	rounds, shrink int
+	data           dataset
 }
 
 func main() {
@@ -33,14 +35,28 @@ func main() {
 func run() (err error) {
 	b := &bench{}
 	flag.StringVar(&b.catfs, "catfs", "bin/catfs", "the catfs to measure")
-	flag.StringVar(&b.python, "python", "python3", "a Python that has pyspark")
+	flag.StringVar(&b.python, "python", "python3", "a Python that has the packages of tests/engines/requirements.txt")
+	flag.StringVar(&b.baseline, "baseline", "", "another catfs, whose start-up is timed beside it")
 	flag.StringVar(&b.dir, "dir", "", "where to keep the data between runs (default: a temporary directory)")
 	flag.IntVar(&b.rounds, "rounds", 9, "how many times to run each; the median is reported")
-	only := flag.String("only", "", "run only the parts that match this: walk, read, cat, files, change, memory, write, spark, tag, ddl")
+	flag.IntVar(&b.shrink, "shrink", 1, "divide the Iceberg and Delta tables' sizes by this, to try the benchmark itself")
+	only := flag.String("only", ".*", "run only the parts whose whole name matches this: "+
+		"walk, read, cat, files, change, memory, write, spark, tag, ddl, plan, commit, scan, rewrite, startup")
 	flag.Parse()
-	selected, err := regexp.Compile(*only)
+	selected, err := regexp.Compile("^(?:" + *only + ")$") // or "write" would select "rewrite"
 	if err != nil {
 		return err
+	}
+	if b.rounds < 1 || b.shrink < 1 {
+		return errors.New("-rounds and -shrink must be at least 1")
+	}
+	for _, program := range []*string{&b.catfs, &b.baseline} {
+		if *program == "" {
+			continue
+		}
+		if *program, err = filepath.Abs(*program); err != nil { // commands run in other directories
+			return err
+		}
 	}
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM)
@@ -54,20 +70,35 @@ func run() (err error) {
 	if b.dir, err = filepath.Abs(b.dir); err != nil {
 		return err
 	}
-	if b.data, err = makeDataset(filepath.Join(b.dir, "warehouse")); err != nil {
+	if err := os.MkdirAll(b.dir, 0o755); err != nil {
 		return err
 	}
 	var machine unix.Utsname
 	if err := unix.Uname(&machine); err != nil {
 		return err
 	}
-	fmt.Printf("%d files in %d partitions; Linux %s, %d cores; the median of %d runs (rclone: %d), taken in turn\n",
-		tableFiles, partitions, unix.ByteSliceToString(machine.Release[:]), runtime.NumCPU(), b.rounds, min(b.rounds, rcloneRounds))
+	fmt.Printf("Linux %s, %d cores; the median of %d runs (rclone: %d), taken in turn\n",
+		unix.ByteSliceToString(machine.Release[:]), runtime.NumCPU(), b.rounds, min(b.rounds, rcloneRounds))
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"walk", b.walks}, {"read", b.reads}, {"cat", b.smallFiles}, {"files", b.fileIndex}, {"change", b.changes}, {"memory", b.memory},
-		{"write", b.writes}, {"spark", b.sparkWrites}, {"tag", b.tags}, {"ddl", b.ddl}} {
+	}{
+		{"walk", b.onWarehouse(b.walks)},
+		{"read", b.onWarehouse(b.reads)},
+		{"cat", b.onWarehouse(b.smallFiles)},
+		{"files", b.onWarehouse(b.fileIndex)},
+		{"change", b.onWarehouse(b.changes)},
+		{"memory", b.onWarehouse(b.memory)},
+		{"write", b.onWarehouse(b.writes)},
+		{"spark", b.sparkWrites},
+		{"tag", b.onWarehouse(b.tags)},
+		{"ddl", b.ddl},
+		{"plan", b.onHistory(b.plan)},
+		{"commit", b.onHistory(b.commits)},
+		{"scan", b.onHistory(b.scan)},
+		{"rewrite", b.onRewrites(b.rewrites)},
+		{"startup", b.startup},
+	} {
 		if !selected.MatchString(part.name) {
 			continue
 		}

@@ -24,6 +24,8 @@ type mounted struct {
 	// dir holds the tables.
 	dir        string
 	mountpoint string
+	// cache, if set, is removed with the mount.
+	cache string
 }
 
 // installed leaves out the peers that this machine lacks, and says so.
@@ -38,8 +40,8 @@ func installed(subjects ...string) (found []string) {
 	return found
 }
 
-// mount mounts a subject with its default settings.
-func (b *bench) mount(subject string) (*mounted, error) {
+// mount mounts a subject with its default settings, and catfs with those of conf.
+func (b *bench) mount(subject string, conf ...string) (*mounted, error) {
 	if subject == raw {
 		return &mounted{dir: b.data.root}, nil
 	}
@@ -57,8 +59,12 @@ func (b *bench) mount(subject string) (*mounted, error) {
 	default:
 		m.dir = filepath.Join(point, "spark_catalog/default")
 		args = []string{b.catfs, "mount", "--conf", fmt.Sprint("mount.passthrough=", subject == catfs), b.data.root, point}
+		for _, setting := range conf {
+			args = append(args, "--conf", setting)
+		}
 	}
 	if output, err := exec.CommandContext(b.ctx, args[0], args[1:]...).CombinedOutput(); err != nil {
+		_ = os.Remove(point)
 		return nil, fmt.Errorf("%q: %w: %s", args, err, output)
 	}
 	return m, nil
@@ -71,7 +77,7 @@ func (m *mounted) close() {
 	if err := fs.Unmount(m.mountpoint, true); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 	}
-	_ = os.Remove(m.mountpoint)
+	_, _ = os.Remove(m.mountpoint), os.RemoveAll(m.cache)
 }
 
 func (b *bench) passthroughAllowed() (bool, error) {

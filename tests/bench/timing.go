@@ -24,13 +24,18 @@ const rcloneRounds = 3
 const quiet = 300 * time.Millisecond
 
 func (b *bench) timeOnce(w work, m *mounted) (time.Duration, error) {
+	took, _, err := b.timeOutput(w, m)
+	return took, err
+}
+
+func (b *bench) timeOutput(w work, m *mounted) (time.Duration, []byte, error) {
 	args := w.args(m)
 	command := exec.CommandContext(b.ctx, args[0], args[1:]...)
 	command.Dir, command.Stdin, command.Stderr = m.dir, strings.NewReader(w.input), os.Stderr
 	// A file, because reading a pipe would compete for the cores.
 	output, err := os.CreateTemp(b.dir, "output")
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	defer func() { _, _ = output.Close(), os.Remove(output.Name()) }()
 	if w.lines > 0 {
@@ -38,14 +43,14 @@ func (b *bench) timeOnce(w work, m *mounted) (time.Duration, error) {
 	}
 	start := time.Now()
 	if err := command.Run(); err != nil {
-		return 0, fmt.Errorf("%q: %w", args, err)
+		return 0, nil, fmt.Errorf("%q: %w", args, err)
 	}
 	took := time.Since(start)
 	printed, err := os.ReadFile(output.Name())
 	if lines := bytes.Count(printed, []byte("\n")); err == nil && lines != w.lines {
 		err = fmt.Errorf("%q in %s printed %d lines, not %d", args, m.dir, lines, w.lines)
 	}
-	return took, err
+	return took, printed, err
 }
 
 // medians takes the subjects in turn, each round starting with the next, so that a slow spell of the machine falls on all alike.
@@ -69,6 +74,45 @@ func (b *bench) medians(subjects []string, measure func(subject string) (time.Du
 		medians[subject] = percentile(times, 50)
 	}
 	return medians, nil
+}
+
+// outcome is how long a subject took, and the files or rows that it gave.
+type outcome struct {
+	took   time.Duration
+	result []string
+}
+
+func (o outcome) matches(want outcome, subject, reference string) error {
+	if len(o.result) != len(want.result) {
+		return fmt.Errorf("%s gave %d lines, and %s %d", subject, len(o.result), reference, len(want.result))
+	}
+	for i, line := range o.result {
+		if line != want.result[i] {
+			return fmt.Errorf("%s gave %q where %s gave %q", subject, line, reference, want.result[i])
+		}
+	}
+	return nil
+}
+
+// agreeing is medians for subjects that must all give what the first does. Each runs once beforehand, to fill the kernel's caches.
+func (b *bench) agreeing(subjects []string, measure func(subject string) (outcome, error)) (map[string]time.Duration, error) {
+	want, err := measure(subjects[0])
+	if err != nil {
+		return nil, err
+	}
+	checked := func(subject string) (time.Duration, error) {
+		got, err := measure(subject)
+		if err != nil {
+			return 0, err
+		}
+		return got.took, got.matches(want, subject, subjects[0])
+	}
+	for _, subject := range subjects[1:] {
+		if _, err := checked(subject); err != nil {
+			return nil, err
+		}
+	}
+	return b.medians(subjects, checked)
 }
 
 func percentile(times []time.Duration, p int) time.Duration {
@@ -118,10 +162,10 @@ func (b *bench) first(w work, subjects []string) (map[string]time.Duration, erro
 	})
 }
 
-// report prints times beside the raw warehouse's, and judges those that have a limit.
+// report prints times beside the first subject's, and judges those that have a limit.
 func report(subjects []string, times map[string]time.Duration, limits map[string]float64) {
 	for _, subject := range subjects {
-		ratio, judged := times[subject].Seconds()/times[raw].Seconds(), ""
+		ratio, judged := times[subject].Seconds()/times[subjects[0]].Seconds(), ""
 		if limit, has := limits[subject]; has {
 			judged = verdict(ratio <= limit, "at most %.2fx", limit)
 		}

@@ -1,0 +1,34 @@
+"""Answers each line of its input, a JSON array of a function's name and arguments, with a line of JSON."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from . import commits, datasets, readers
+
+CALLS: dict[str, Callable[..., Any]] = {
+    "make_history": datasets.make_history,
+    "make_rewrites": datasets.make_rewrites,
+    "plan_iceberg": readers.plan_iceberg,
+    "plan_delta": readers.plan_delta,
+    "scan": readers.scan,
+    "read_iceberg": readers.read_iceberg,
+    "read_delta": readers.read_delta,
+    "read_parquet": readers.read_parquet,
+    "copy_iceberg": lambda *args: commit_with(commits.IcebergCommits(*args)),
+    "copy_delta": lambda *args: commit_with(commits.DeltaCommits(*args)),
+}
+
+
+def commit_with(writer: commits.IcebergCommits | commits.DeltaCommits) -> None:
+    CALLS.update(stage=writer.stage, publish=writer.publish)
+
+
+def main() -> None:
+    for line in sys.stdin:
+        name, *args = json.loads(line)
+        print(json.dumps(CALLS[name](*args)), flush=True)
+
+
+main()

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// plan lists a table on a new mount, beside its own library loading it.
+func (b *bench) plan(python *library, l lake, f format) error {
+	fmt.Printf("\ncold listing of %s, %d files in %d commits\n", f, b.historyFiles(), b.shrunk(historyCommits))
+	const files, walk = "catfs files", "find -name"
+	subjects := []string{f.reader(), files, walk}
+	times, err := b.agreeing(subjects, func(subject string) (outcome, error) {
+		if subject == f.reader() {
+			return python.read(l.request("plan", f, historyTable)...)
+		}
+		return b.onNewMount(l, func(m *mounted) (outcome, error) {
+			table := m.table(f, historyTable)
+			if subject == files {
+				return b.listing(m, table, b.historyFiles(), b.catfs, "files", table)
+			}
+			return b.listing(m, table, b.historyFiles(), "find", table, "-name", "*.parquet")
+		})
+	})
+	if err != nil {
+		return err
+	}
+	target := map[format]float64{iceberg: 3, delta: 1}[f]
+	printRow(f.reader(), times[f.reader()], "")
+	for _, subject := range subjects[1:] {
+		speedUp := times[f.reader()].Seconds() / times[subject].Seconds()
+		printRow(subject, times[subject], fmt.Sprintf("%6.2fx as fast  %s", speedUp, verdict(speedUp >= target, "at least %.0fx", target)))
+	}
+	return nil
+}
+
+// listing times a command that prints a table's files. Its result is their paths in the table, sorted.
+func (b *bench) listing(m *mounted, table string, files int, args ...string) (outcome, error) {
+	took, printed, err := b.timeOutput(work{args: always(args...), lines: files}, m)
+	var paths []string
+	for line := range strings.Lines(string(printed)) {
+		paths = append(paths, strings.TrimPrefix(strings.TrimSuffix(line, "\n"), table+"/"))
+	}
+	slices.Sort(paths)
+	return outcome{took, paths}, err
+}
