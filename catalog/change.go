@@ -83,19 +83,24 @@ func AddColumn(parent ColumnPath, column Column, at Position) TableChange {
 	})
 }
 
+// ColumnRename is a change that a catalog can tell from the rest, since a renamed column keeps its values.
+type ColumnRename struct {
+	Path ColumnPath
+	Name string
+}
+
 // RenameColumn gives a column or a field another name.
-func RenameColumn(path ColumnPath, name string) TableChange {
-	rename := editColumn(path, func(c *Column) { c.Name = name })
-	return tableChange(func(t *Table) error {
-		for _, names := range [][]string{t.Buckets.Columns, t.Buckets.SortedBy} {
-			for i := range names {
-				if len(path) == 1 && strings.EqualFold(names[i], path[0]) {
-					names[i] = name
-				}
+func RenameColumn(path ColumnPath, name string) TableChange { return ColumnRename{path, name} }
+
+func (r ColumnRename) apply(t *Table) error {
+	for _, names := range [][]string{t.Buckets.Columns, t.Buckets.SortedBy} {
+		for i := range names {
+			if len(r.Path) == 1 && strings.EqualFold(names[i], r.Path[0]) {
+				names[i] = r.Name
 			}
 		}
-		return rename.apply(t)
-	})
+	}
+	return editColumn(r.Path, func(c *Column) { c.Name = r.Name }).apply(t)
 }
 
 // DeleteColumn removes a column or a field.

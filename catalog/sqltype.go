@@ -63,6 +63,12 @@ func StoredType(declared string) string {
 	return declared
 }
 
+// Parts takes the column's type apart by one level. kind is "struct", "array" or "map", or else all of a simple type.
+func (c Column) Parts() (kind string, parts []Column) {
+	t, _ := parseType(c.Type)
+	return t.name, t.fields
+}
+
 // Declaration returns what follows the column's name in SQL.
 func (c Column) Declaration() string {
 	text := c.Type

@@ -19,6 +19,9 @@ const (
 	External Kind = "external"
 )
 
+// Iceberg is the Format of an Iceberg table.
+const Iceberg = "iceberg"
+
 // WritableProperty lets an external table's files be changed, when it is "true".
 const WritableProperty = "catfs.writable"
 
@@ -39,6 +42,11 @@ type Table struct {
 	// TracksPartitions means that the catalog's partitions make up the table,
 	// whatever directories are under Location.
 	TracksPartitions bool `json:"tracks_partitions,omitempty"`
+
+	// Partitioning holds an Iceberg table's partition transforms, such as "day(ts)", "bucket(16, id)" or "region".
+	Partitioning []string `json:"partitioning,omitempty"`
+	// Metadata is the location of an Iceberg table's current metadata, if its catalog keeps that.
+	Metadata string `json:"metadata,omitempty"`
 }
 
 // Column is a name and a Spark SQL type, such as "array<decimal(10,2)>".
@@ -49,6 +57,8 @@ type Column struct {
 	Comment string `json:"comment,omitempty"`
 	// Default is a SQL literal.
 	Default string `json:"default,omitempty"`
+	// FieldID is what an Iceberg table knows the column by, whatever its name. It is 0 in other tables, and for a new column.
+	FieldID int `json:"field_id,omitempty"`
 }
 
 // Buckets says how rows are spread over files. A Count of 0 means that they are not.
@@ -63,13 +73,14 @@ func (t Table) Clone() Table {
 	t.Options, t.Properties = maps.Clone(t.Options), maps.Clone(t.Properties)
 	t.Columns, t.PartitionColumns = slices.Clone(t.Columns), slices.Clone(t.PartitionColumns)
 	t.Buckets.Columns, t.Buckets.SortedBy = slices.Clone(t.Buckets.Columns), slices.Clone(t.Buckets.SortedBy)
+	t.Partitioning = slices.Clone(t.Partitioning)
 	return t
 }
 
 // IsBare reports whether the definition says nothing that a directory could not.
 func (t Table) IsBare() bool {
 	return t.Kind != External && t.Format == "" && t.Buckets.Count == 0 &&
-		len(t.Options)+len(t.Properties)+len(t.Columns)+len(t.PartitionColumns) == 0
+		len(t.Options)+len(t.Properties)+len(t.Columns)+len(t.PartitionColumns)+len(t.Partitioning) == 0
 }
 
 // IsWritable reports whether catfs may change the table's files.

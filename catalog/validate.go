@@ -11,7 +11,7 @@ import (
 const maxBuckets = 100_000
 
 var (
-	formats = []string{"parquet", "orc", "csv", "json", "avro", "xml", "text", "binaryFile"}
+	formats = []string{"parquet", "orc", "csv", "json", "avro", "xml", "text", "binaryFile", Iceberg}
 	// A default goes into SQL scripts as it is, so it can only be a literal.
 	literal = regexp.MustCompile(`^(?i:null|true|false|[+-]?\d+(\.\d+)?(e[+-]?\d+)?|((date|timestamp|timestamp_ntz|x) ?)?'([^'\\\n]|\\.)*')$`)
 )
@@ -21,7 +21,10 @@ func (t *Table) normalize() error {
 	if i := slices.IndexFunc(formats, func(format string) bool { return strings.EqualFold(format, t.Format) }); i >= 0 {
 		t.Format = formats[i]
 	} else if t.Format != "" {
-		return Invalidf("%q is not a format of plain files: use one of %s", t.Format, strings.Join(formats, ", "))
+		return Invalidf("%q is not a format that catfs can create: use one of %s, or none for a table that has its own log", t.Format, strings.Join(formats, ", "))
+	}
+	if len(t.Partitioning) > 0 && t.Format != Iceberg && t.Format != "" {
+		return Invalidf("only an Iceberg table has partition transforms: declare partition columns instead")
 	}
 	if !utf8.ValidString(t.Location) {
 		return Invalidf("the location %q is not UTF-8: rename it", t.Location)

@@ -30,6 +30,9 @@ type openFile struct {
 	decided sync.Once
 }
 
+// descriptor is a handle whose bytes are on disk.
+type descriptor interface{ Fd() int }
+
 // mayPassThrough asks with a bad descriptor: the kernel checks for CAP_SYS_ADMIN first.
 func mayPassThrough(kernel *fuse.Server) bool {
 	_, errno := kernel.RegisterBackingFd(&fuse.BackingMap{Fd: -1})
@@ -121,7 +124,7 @@ func (f *filesystem) version(info warehouse.Info) uint64 {
 }
 
 func (f *filesystem) passThrough(handle tree.Handle) int32 {
-	file, onDisk := handle.(*warehouse.File)
+	file, onDisk := handle.(descriptor)
 	if !onDisk || !f.passthrough.Load() {
 		return 0
 	}
@@ -147,7 +150,7 @@ func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fu
 	f.mu.Unlock()
 	n.count(&f.counters.read)
 	// A splice that comes up short has to be done again.
-	if file, onDisk := handle.(*warehouse.File); onDisk && in.Size >= spliceSize && int64(in.Offset)+int64(in.Size) <= size {
+	if file, onDisk := handle.(descriptor); onDisk && in.Size >= spliceSize && int64(in.Offset)+int64(in.Size) <= size {
 		return fuse.ReadResultFd(uintptr(file.Fd()), int64(in.Offset), int(in.Size)), fuse.OK
 	}
 	count, err := handle.ReadAt(buffer[:in.Size], int64(in.Offset))

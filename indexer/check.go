@@ -17,6 +17,9 @@ import (
 // Check compares the cache with the disk, opens every data file, and returns
 // all that is wrong at or below the directory. progress may be nil.
 func (d *Dir) Check(ctx context.Context, declared catalog.Table, progress Progress) ([]Finding, *Snapshot, error) {
+	if d.log != nil {
+		return d.checkLogged(ctx, progress)
+	}
 	s, err := d.Walk(ctx, progress)
 	if err != nil {
 		return nil, nil, err
@@ -96,23 +99,28 @@ func (s *Snapshot) emptyFiles(format string) []Finding {
 	return findings
 }
 
-func (s *Snapshot) checkFiles(ctx context.Context, table schema.Table, progress Progress) ([]Finding, error) {
-	files := s.schemaFiles()
-	faults := make([]error, len(files))
+// checkEach returns the fault, or nil, of each of some files.
+func checkEach(ctx context.Context, files int, progress Progress, check func(int) error) []error {
+	faults := make([]error, files)
 	var checked atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(walkers)
-	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+	for i := 0; i < files && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			if faults[i] = table.Check(files[i]); progress != nil {
-				progress("files checked", int(checked.Add(1)), len(files))
+			if faults[i] = check(i); progress != nil {
+				progress("files checked", int(checked.Add(1)), files)
 			}
 			return nil
 		})
 	}
 	_ = group.Wait()
+	return faults
+}
+
+func (s *Snapshot) checkFiles(ctx context.Context, table schema.Table, progress Progress) ([]Finding, error) {
+	files := s.schemaFiles()
 	var findings []Finding
-	for i, fault := range faults {
+	for i, fault := range checkEach(ctx, len(files), progress, func(i int) error { return table.Check(files[i]) }) {
 		if fault == nil {
 			continue
 		}

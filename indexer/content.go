@@ -19,6 +19,8 @@ type Content struct {
 	missing    bool            // the catalog has the directory, and the disk does not
 	manifest   manifest        // nil outside a tag
 
+	logged *listing // what listing was made from, in a table with a log
+
 	log                  *sink.Log // nil outside a streaming sink
 	sinkRoot, insideSink string
 }
@@ -61,6 +63,8 @@ func hiddenName(name string) *exclusion {
 func (c *Content) exclude(e warehouse.Entry) *exclusion {
 	hidden := hiddenName(e.Name)
 	switch {
+	case c.logged != nil:
+		return nil
 	case c.log != nil && e.Name == sink.LogDir:
 		return sinkLog
 	case c.log != nil && hidden == nil && !c.log.Has(c.insideSink, e.Name):

@@ -46,6 +46,9 @@ type Description struct {
 
 // Describe reads a few of the files to find the table's format and columns, and says where they contradict what is declared.
 func (s *Snapshot) Describe(declared catalog.Table) Description {
+	if s.Log != nil {
+		return s.describeLogged()
+	}
 	files := s.schemaFiles()
 	inferred := schema.Infer(files)
 	d := Description{Format: inferred.Format, Options: inferred.Options, inferred: withDeclared(inferred, declared)}

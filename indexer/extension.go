@@ -13,6 +13,9 @@ var extension = regexp.MustCompile(`(\.[a-zA-Z]{3,7})(\.(gz|bz2|zst|xz|lz4))?$`)
 // Extension guesses how the table's data files end, such as ".csv.gz", from the
 // nearest one. It works even where the directory cannot be listed, and may return "".
 func (d *Dir) Extension(ctx context.Context) string {
+	if d.log != nil {
+		return ".parquet"
+	}
 	var pending []string // a stack, so that the search goes down before it goes up
 	for above := d; above != nil; above = above.parent {
 		pending = append([]string{above.path}, pending...)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/catfs/catfs/indexer/internal/dircache"
+	"github.com/catfs/catfs/internal/derived"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -31,6 +32,10 @@ type Index struct {
 	hideEmptyFiles bool
 	// readAheadRoom keeps what is read ahead from pushing itself, or much else, out of the cache.
 	readAheadRoom int64
+
+	formats []Format
+	derived *derived.Cache
+	logs    logRecords
 }
 
 // New starts an index, which runs until Close.
@@ -39,7 +44,7 @@ func New(local *warehouse.Local, options Options, hideEmptyFiles bool) (*Index, 
 	if err != nil {
 		return nil, err
 	}
-	return &Index{cache: cache, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16}, nil
+	return &Index{cache: cache, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16, derived: derived.New("", 0)}, nil
 }
 
 // Close stops watching and polling.
@@ -81,7 +86,9 @@ func (x *Index) Stats() Stats { return x.cache.Stats() }
 
 // Refresh forgets what is cached at and below a location, and nothing else.
 func (x *Index) Refresh(ctx context.Context, location string) {
+	x.logs.distrust(location)
 	if path, _, err := x.cache.Resolve(ctx, location); err == nil && path != location {
+		x.logs.distrust(path)
 		x.cache.Invalidate(path)
 	}
 	x.cache.Invalidate(location)

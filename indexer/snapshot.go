@@ -23,7 +23,11 @@ type Snapshot struct {
 	StreamingSink bool
 	// PollReason says why part of the table is polled. It is empty if all is watched.
 	PollReason string
+	// Log is set for an Iceberg or Delta table. Rewritten then counts the files that are not served as they are on disk.
+	Log       *Log
+	Rewritten int
 
+	version  *version
 	dirs     []*Content       // parents first, then by name
 	leaves   []partition.Leaf // the directories that list a file
 	unsteady bool             // the table changed during every attempt to walk it
@@ -197,7 +201,11 @@ func (s *Snapshot) Paths() iter.Seq2[string, bool] {
 				return
 			}
 			for f := range content.dataFiles {
-				if !yield(content.listing.PathOf(f.Entry), false) {
+				path := content.listing.PathOf(f.Entry)
+				if file := f.logged(); file != nil {
+					path = file.path
+				}
+				if !yield(path, false) {
 					return
 				}
 			}

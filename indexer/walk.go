@@ -39,6 +39,9 @@ func (w *walked) equal(other *walked) bool {
 
 // Walk lists the directory and everything below it. progress may be nil.
 func (d *Dir) Walk(ctx context.Context, progress Progress) (*Snapshot, error) {
+	if d.log != nil {
+		return d.walkLogged(ctx, progress)
+	}
 	var previous *walked
 	for attempt := 1; ; attempt++ {
 		var interrupted atomic.Bool

@@ -118,6 +118,25 @@ func (x *Index) Misfit(shape Shape, path string, size int64) error {
 	return err
 }
 
+// RequireColumns fails unless some Parquet files have a table's columns, or if it has none, each other's.
+func RequireColumns(columns []catalog.Column, inputs []catalog.Input) error {
+	files := make([]schema.File, len(inputs))
+	for i, input := range inputs {
+		files[i] = schema.File{Name: input.Name, Size: input.Size(), Open: func() (schema.Reader, error) { return unclosed{input}, nil }}
+	}
+	table := withDeclared(schema.Infer(files[:1]), catalog.Table{Format: "parquet", Columns: columns})
+	for _, file := range files {
+		if err := table.Check(file); err != nil {
+			return catalog.Invalidf("%s cannot be appended, so nothing was: %v: change the file, or the table with `catfs alter`", file.Name, err)
+		}
+	}
+	return nil
+}
+
+type unclosed struct{ io.ReaderAt }
+
+func (unclosed) Close() error { return nil }
+
 // maxSampleListings bounds the search for a file to compare with.
 const maxSampleListings = 12
 

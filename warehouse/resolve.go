@@ -27,8 +27,11 @@ func (s *Local) Follow(path string, visit func(path string)) (string, Info, erro
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, ErrOutsideRoots) || s.allows(target, visit) {
 		return target, info, err
 	}
-	return target, Info{Mode: info.Mode & unix.S_IFMT},
-		fmt.Errorf("%s leads to %s, %w: add that place to allowed_roots, or remove the link", path, target, ErrOutsideRoots)
+	err = fmt.Errorf("%s leads to %s, %w: add that place to allowed_roots, or remove the link", path, target, ErrOutsideRoots)
+	if target == path {
+		err = fmt.Errorf("%s is %w: add that place to allowed_roots", path, ErrOutsideRoots)
+	}
+	return target, Info{Mode: info.Mode & unix.S_IFMT}, err
 }
 
 // walkLinks resolves path one name at a time. On failure it still returns where

@@ -17,7 +17,7 @@ func (c *Catalog) CreateTable(ctx context.Context, id catalog.Identifier, defini
 	if definition.Location != "" {
 		definition.Kind = catalog.External
 	}
-	table, err := definition.Apply()
+	table, err := plain(definition.Apply())
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,14 @@ func (c *Catalog) CreateTable(ctx context.Context, id catalog.Identifier, defini
 	})
 }
 
+// plain refuses a definition that only Iceberg's metadata could hold.
+func plain(t catalog.Table, err error) (catalog.Table, error) {
+	if err == nil && (t.Format == catalog.Iceberg || len(t.Partitioning) > 0 || slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.FieldID != 0 })) {
+		err = catalog.Invalidf("partition transforms and column ids are Iceberg's, and a directory table cannot become one: use `catfs create --format iceberg`, then `catfs append`")
+	}
+	return t, err
+}
+
 // claimTable returns the directory for a name that is free, and clears away what an earlier holder left.
 func (c *Catalog) claimTable(ctx context.Context, tx *ledger.Tx, id catalog.Identifier) (location string, _ error) {
 	if _, err := c.LoadNamespace(ctx, id.Namespace); err != nil {
@@ -63,7 +71,7 @@ func (c *Catalog) claimTable(ctx context.Context, tx *ledger.Tx, id catalog.Iden
 // AlterTable implements catalog.Writer. A discovered table that is given a definition becomes managed.
 func (c *Catalog) AlterTable(ctx context.Context, id catalog.Identifier, changes ...catalog.TableChange) error {
 	return c.updateTable(ctx, id, func(ctx context.Context, tx *ledger.Tx, before catalog.Table) error {
-		after, err := before.Apply(changes...)
+		after, err := plain(before.Apply(changes...))
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/cli"
+	_ "github.com/catfs/catfs/cmd/catfs/internal/early" // which runs most commands itself
+	"github.com/catfs/catfs/cmd/catfs/internal/plugins"
 )
 
-func main() { os.Exit(cli.Run(os.Args[1:])) }
+func main() { os.Exit(cli.Run(os.Args[1:], plugins.All())) }

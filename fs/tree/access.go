@@ -34,12 +34,18 @@ func (t *Tree) Permit(ctx context.Context, at Place, access uint32) error {
 		_, info, err := d.load(ctx)
 		return cmp.Or(err, t.permitPath(ctx, info.Location, access))
 	case tableDir:
-		table, err := d.load(ctx)
-		if err != nil {
+		table, dir, err := d.locate(ctx)
+		if dir != nil && dir.LogFormat() != "" {
+			return t.permitLogged(ctx, dir, at.Name, access)
+		}
+		if err != nil && table.Kind == "" {
 			return err
 		}
 		return t.permitInTable(ctx, d.object, filepath.Join(table.Location, at.Name), access)
 	case *dataDir:
+		if d.dir.LogFormat() != "" {
+			return t.permitLogged(ctx, d.dir, at.Name, access)
+		}
 		return t.permitInTable(ctx, d.table, filepath.Join(d.dir.Path(), at.Name), access)
 	}
 	return nil
@@ -94,7 +100,7 @@ func (t *Tree) permitAllOf(ctx context.Context, o Object) error {
 
 // permitPath follows a path as the caller would. For one that is missing, its nearest parent decides.
 func (t *Tree) permitPath(ctx context.Context, path string, access uint32) error {
-	if path == "" {
+	if !filepath.IsAbs(path) {
 		return nil
 	}
 	who, last := caller.Of(ctx), "/"

@@ -31,6 +31,9 @@ func (t *Tree) Alter(ctx context.Context, o Object, newName *Object, changes ...
 	if o.Tag != "" {
 		return warehouse.Refuse(unix.EROFS, "a tag never changes: alter the table")
 	}
+	if done, err := t.alterLogged(ctx, o, newName != nil, changes); done {
+		return err
+	}
 	if before, err := (tableDir{t, o}).load(ctx); err == nil {
 		if after, err := before.Apply(changes...); err == nil && after.Location != before.Location {
 			if err := t.checkNewLocation(ctx, o, after.Location); err != nil {
@@ -101,7 +104,10 @@ func (t *Tree) requireFits(ctx context.Context, table catalog.Table) error {
 
 // DeclareFound returns a change that declares the columns that a table's files have, where it declares none.
 func (t *Tree) DeclareFound(ctx context.Context, o Object) catalog.TableChange {
-	found := t.found(ctx, o)
+	var found catalog.Table
+	if _, dir := t.loggedDir(ctx, o); dir == nil {
+		found = t.found(ctx, o)
+	}
 	return catalog.Redefine(func(table *catalog.Table) error {
 		table.Columns = declaredOr(table.Columns, found.Columns)
 		table.PartitionColumns = declaredOr(table.PartitionColumns, found.PartitionColumns)

@@ -62,9 +62,14 @@ func (v brokenView) Lookup(_ context.Context, name string) (Entry, error) {
 	if !isTripwire(name) {
 		return Entry{}, v.cause
 	}
+	return v.unopenable(name), nil
+}
+
+// unopenable returns a file that fails with the cause when it is opened.
+func (v brokenView) unopenable(name string) Entry {
 	info := v.tree.synthetic
 	info.Mode, info.Size = unix.S_IFREG|0o444, tripwireSize
-	return Entry{Name: name, Info: info, Source: v, Volatile: true}, nil
+	return Entry{Name: name, Info: info, Source: v, Volatile: true}
 }
 
 func (v brokenView) Entries(ctx context.Context, after uint64) iter.Seq2[Entry, error] {

@@ -21,6 +21,9 @@ type dataDir struct {
 func (d *dataDir) Stat(ctx context.Context) (warehouse.Info, error) { return d.dir.Stat(ctx) }
 
 func (d *dataDir) View(ctx context.Context) (View, error) {
+	if d.dir.LogFormat() != "" {
+		return d.loggedView(ctx)
+	}
 	content, err := d.dir.Read(ctx)
 	if errors.Is(err, indexer.ErrChanged) {
 		return nil, err

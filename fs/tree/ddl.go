@@ -32,6 +32,8 @@ func (t *Tree) Create(ctx context.Context, o Object, definition catalog.Table) e
 		return k.CreateNamespace(ctx, o.Namespace, definition.Properties)
 	case o.Kind() != KindTable:
 		return fmt.Errorf("catalogs come from the config: name a namespace or a table")
+	case definition.Format == catalog.Iceberg && !t.hasLogs(ctx, o.Catalog):
+		return t.createAtPath(ctx, k, o, definition)
 	case definition.Location == "":
 		return k.CreateTable(ctx, o.tableID(), definition)
 	}
@@ -80,6 +82,9 @@ func (t *Tree) createPartition(ctx context.Context, k keeper, o Object, location
 		if err != nil {
 			return err
 		}
+		if _, dir := t.loggedDir(ctx, o); dir != nil {
+			return errLogged(dir.LogFormat())
+		}
 		if o.Tag == "" && (location != "" || table.TracksPartitions) {
 			partition, err := partitionAt(ctx, k, o, location)
 			if err != nil {
@@ -126,9 +131,13 @@ func (t *Tree) Move(ctx context.Context, from, to Object) error {
 	case from.Kind() != to.Kind() || from.Kind() == KindCatalog:
 		return warehouse.Refuse(unix.EPERM, "a %s cannot become a %s: keep it at its level", from.Kind(), to.Kind())
 	case from.Kind() == KindNamespace:
-		err = k.RenameNamespace(ctx, from.Namespace, to.Namespace)
+		if err = t.requireMovable(ctx, k, from); err == nil {
+			err = k.RenameNamespace(ctx, from.Namespace, to.Namespace)
+		}
 	case from.Kind() == KindTable:
-		err = k.RenameTable(ctx, from.tableID(), to.tableID())
+		if err = t.requireMovable(ctx, k, from); err == nil {
+			err = k.RenameTable(ctx, from.tableID(), to.tableID())
+		}
 	default:
 		source, fromErr := t.placeOf(ctx, from)
 		target, toErr := t.placeOf(ctx, to)

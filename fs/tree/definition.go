@@ -19,19 +19,25 @@ const (
 	namespaceDefinition = "namespace.toml"
 
 	tableKeys = "format, location, tracks_partitions, columns and partition_columns (each with name, type, nullable, comment, default), " +
-		"buckets (count, columns, sorted_by), [options] and [properties]"
+		"buckets (count, columns, sorted_by), for Iceberg partitioning and a column's id, [options] and [properties]"
 )
 
 // tableTOML also shows what is only found from the files, as a start for declaring it.
 func (d tableDir) tableTOML(ctx context.Context) ([]byte, error) {
+	if log, err := d.tree.logOf(ctx, d.object); err == nil && log != nil {
+		return icebergTOML(ctx, log)
+	}
 	table, err := d.load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found := d.tree.found(ctx, d.object)
 	var out bytes.Buffer
-	out.WriteString("# Saving this file alters the table, all or nothing. A refusal is explained in the mount's .meta/errors.log.\n" +
-		"# A format or a list of columns that is empty, or that you leave as it is, goes on being found from the files.\n")
+	if found.Format == "delta" {
+		out.WriteString("# This is from the table's log, which only an engine can change.\n")
+	} else {
+		out.WriteString(savingAlters + "# A format or a list of columns that is empty, or that you leave as it is, goes on being found from the files.\n")
+	}
 	fmt.Fprintf(&out, "format = %s\n", quoteTOML(cmp.Or(table.Format, found.Format)))
 	if table.Kind == catalog.External {
 		fmt.Fprintf(&out, "location = %s\n", quoteTOML(table.Location))
@@ -45,6 +51,18 @@ func (d tableDir) tableTOML(ctx context.Context) ([]byte, error) {
 	writeTexts(&out, "options", table.Options)
 	writeTexts(&out, "properties", table.Properties)
 	return out.Bytes(), nil
+}
+
+const savingAlters = "# Saving this file alters the table, all or nothing. A refusal is explained in the mount's .meta/errors.log.\n"
+
+func icebergTOML(ctx context.Context, log catalog.Log) ([]byte, error) {
+	table, err := log.Load(ctx)
+	out := bytes.NewBufferString(savingAlters + "# A column keeps its values under any name while it keeps its id. A new column has no id.\n")
+	fmt.Fprintf(out, "format = %s\n", quoteTOML(catalog.Iceberg))
+	writeColumns(out, "columns", table.Columns)
+	fmt.Fprintf(out, "partitioning = %s\n", listTOML(table.Partitioning))
+	writeTexts(out, "properties", table.Properties)
+	return out.Bytes(), err
 }
 
 func quoteTOML(text string) string {
@@ -64,6 +82,9 @@ func writeColumns(out *bytes.Buffer, key string, columns []catalog.Column) {
 	fmt.Fprintf(out, "%s = [", key)
 	for _, c := range columns {
 		fmt.Fprintf(out, "\n  { name = %s, type = %s", quoteTOML(c.Name), quoteTOML(c.Type))
+		if c.FieldID != 0 {
+			fmt.Fprintf(out, ", id = %d", c.FieldID)
+		}
 		if c.NotNull {
 			out.WriteString(", nullable = false")
 		}

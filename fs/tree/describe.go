@@ -14,27 +14,31 @@ import (
 
 // Description is a table's table.json. Its keys are part of catfs's interface.
 type Description struct {
-	Identifier       string            `json:"identifier"`
-	ID               string            `json:"id,omitempty"`
-	Tag              string            `json:"tag,omitempty"`
-	Partition        string            `json:"partition,omitempty"`
-	Format           string            `json:"format"`
-	Kind             catalog.Kind      `json:"kind"`
-	Location         string            `json:"location"`
-	Columns          []catalog.Column  `json:"columns"`
-	PartitionColumns []catalog.Column  `json:"partition_columns"`
+	Identifier       string           `json:"identifier"`
+	ID               string           `json:"id,omitempty"`
+	Tag              string           `json:"tag,omitempty"`
+	Partition        string           `json:"partition,omitempty"`
+	Format           string           `json:"format"`
+	Kind             catalog.Kind     `json:"kind"`
+	Location         string           `json:"location"`
+	Columns          []catalog.Column `json:"columns"`
+	PartitionColumns []catalog.Column `json:"partition_columns"`
+	// Partitioning is an Iceberg table's transforms. Version is its snapshot's id, or a Delta table's version.
+	Partitioning     []string          `json:"partitioning,omitempty"`
+	Version          *int64            `json:"version,omitempty"`
 	Buckets          *Buckets          `json:"buckets"`
 	TracksPartitions bool              `json:"tracks_partitions"`
 	StreamingSink    bool              `json:"streaming_sink"`
 	Options          map[string]string `json:"options"`
 	Properties       map[string]string `json:"properties"`
 	// The counts are null, never 0, when the table cannot be listed.
-	Partitions *int     `json:"partitions"`
-	Files      *int     `json:"files"`
-	Bytes      *int64   `json:"bytes"`
-	Freshness  string   `json:"freshness"`
-	Warnings   []string `json:"warnings"`
-	Error      string   `json:"error,omitempty"`
+	Partitions     *int     `json:"partitions"`
+	Files          *int     `json:"files"`
+	Bytes          *int64   `json:"bytes"`
+	RewrittenFiles *int     `json:"rewritten_files,omitempty"`
+	Freshness      string   `json:"freshness"`
+	Warnings       []string `json:"warnings"`
+	Error          string   `json:"error,omitempty"`
 }
 
 // Buckets is what is declared of a table's buckets, and the ids that file names give. An empty bucket has no file.
@@ -64,7 +68,7 @@ func (t *Tree) Describe(ctx context.Context, o Object, progress indexer.Progress
 	}
 	maps.Copy(d.Properties, table.Properties)
 	if dir != nil {
-		d.Location = dir.Path()
+		d.Location, d.Format = dir.Path(), cmp.Or(dir.LogFormat(), d.Format)
 	}
 	if err != nil {
 		if foreign, ok := errors.AsType[*indexer.FormatError](err); ok {
@@ -78,6 +82,11 @@ func (t *Tree) Describe(ctx context.Context, o Object, progress indexer.Progress
 }
 
 func (d *Description) addFiles(table catalog.Table, snapshot *indexer.Snapshot) {
+	if log := snapshot.Log; log != nil { // which overrules the catalog
+		table = catalog.Table{}
+		d.Partitioning, d.Version, d.RewrittenFiles, d.TracksPartitions = log.Partitioning, log.Version, &snapshot.Rewritten, false
+		maps.Copy(d.Properties, log.Properties)
+	}
 	found := snapshot.Describe(table)
 	d.Format = cmp.Or(d.Format, found.Format)
 	d.Columns = append(d.Columns, declaredOr(table.Columns, slices.DeleteFunc(found.Columns, func(c catalog.Column) bool {

@@ -38,6 +38,8 @@ func (t *Tree) requireEmptyTable(ctx context.Context, o Object) error {
 		return ErrNotFound
 	} else if err != nil {
 		return errUnseen(err)
+	} else if dir.LogFormat() != "" {
+		return requireNoHistory(ctx, dir)
 	}
 	return requireListsNothing(ctx, dir)
 }
@@ -45,7 +47,7 @@ func (t *Tree) requireEmptyTable(ctx context.Context, o Object) error {
 // requireSeenNamespace refuses one that is itself a table, or that holds unlisted files which the caller could not remove.
 func (t *Tree) requireSeenNamespace(ctx context.Context, k keeper, o Object) error {
 	info, err := k.LoadNamespace(ctx, o.Namespace)
-	if err != nil {
+	if err != nil || info.Location == "" {
 		return err
 	}
 	if err := t.index.RequireNotTable(ctx, info.Location); err != nil {

@@ -7,42 +7,26 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/keep"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/caller"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"
 )
 
-// keeper is a catalog whose changes share a ledger with its tables' files, so that the two change together.
-type keeper interface {
-	catalog.Catalog
-	catalog.Partitions
-	catalog.Writer
-	catalog.PartitionWriter
-
-	Ledger() *ledger.Ledger
-	Trash() *trash.Trash
-	Identify(ctx context.Context, id catalog.Identifier) (string, error)
-	NamesByID(ctx context.Context) (map[string]catalog.Identifier, error)
-	Knows(ctx context.Context, tableID string) (bool, error)
-	LoadEvenIfMissing(ctx context.Context, id catalog.Identifier) (catalog.Table, error)
-	RequireUnused(ctx context.Context, location string) error
-	RestoreNamespace(ctx context.Context, name catalog.Namespace, item trash.Item) error
-	RestoreTable(ctx context.Context, id catalog.Identifier, item trash.Item) error
-	Tidy(ctx context.Context) error
-}
+// keeper is a catalog that the mount can change.
+type keeper = keep.Tracker
 
 func (t *Tree) keeperOf(ctx context.Context, name string) (keeper, error) {
 	c, err := t.catalogs.Catalog(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	k, ok := c.(keeper)
+	k, ok := c.(keep.Catalog)
 	if !ok {
 		return nil, fmt.Errorf("catfs cannot change the catalog %s: use an engine: %w", name, errors.ErrUnsupported)
 	}
-	return k, nil
+	return keep.AsTracker(k), nil
 }
 
 // writer is keeperOf, for a caller that is about to change something.

@@ -28,6 +28,8 @@ type metaDir struct {
 	object    Object
 	described Dir
 	files     map[string]metaFile
+	// byPartition returns the directory that has the table's files by partition, if there is one.
+	byPartition func(context.Context) Dir
 	// definition is the one file that can be saved, if there is one.
 	definition string
 	save       func(context.Context, []byte) error
@@ -72,6 +74,11 @@ func (d metaDir) fileInfo(ctx context.Context, name string, fileType uint32) (wa
 
 // Lookup makes the file, so that it has its true size, and a new identity when its content is new.
 func (d metaDir) Lookup(ctx context.Context, name string) (Entry, error) {
+	if name == byPartitionName {
+		if e, found := d.partitionsEntry(ctx); found {
+			return e, nil
+		}
+	}
 	info, err := d.fileInfo(ctx, name, cmp.Or(d.files[name].fileType, unix.S_IFREG))
 	if err != nil {
 		return Entry{}, err
@@ -99,8 +106,21 @@ func (v withMeta) Lookup(ctx context.Context, name string) (Entry, error) {
 	return v.View.Lookup(ctx, name)
 }
 
-func (d metaDir) Entries(_ context.Context, after uint64) iter.Seq2[Entry, error] {
+const byPartitionName = "partitions"
+
+func (d metaDir) partitionsEntry(ctx context.Context) (_ Entry, found bool) {
+	var dir Dir
+	if d.byPartition != nil {
+		dir = d.byPartition(ctx)
+	}
+	return d.tree.dirEntry(byPartitionName, dir), dir != nil
+}
+
+func (d metaDir) Entries(ctx context.Context, after uint64) iter.Seq2[Entry, error] {
 	var entries []Entry
+	if e, found := d.partitionsEntry(ctx); found {
+		entries = append(entries, e)
+	}
 	for name, file := range d.files {
 		entries = append(entries, Entry{Name: name, Info: warehouse.Info{Mode: file.fileType}, Cursor: warehouse.Cursor(name)})
 	}

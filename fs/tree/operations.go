@@ -200,6 +200,9 @@ func (t *Tree) namespacePath(ctx context.Context, d namespaceDir) (string, error
 	if err != nil {
 		return "", err
 	}
+	if info.Location == "" {
+		return "", warehouse.Refuse(unix.EPERM, "this namespace has no directory: change those of its tables instead")
+	}
 	path, _, err := t.index.Resolve(ctx, info.Location)
 	return path, err
 }

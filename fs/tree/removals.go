@@ -28,11 +28,14 @@ type Trashed struct {
 	Object Object
 }
 
-// IsAtOrBelow reports whether the item was at or in an object. A tag is in its table.
+// IsAtOrBelow reports whether the item was at or in an object. A tag is in its table, and a nested namespace in its parent.
 func (i Trashed) IsAtOrBelow(o Object) bool {
 	place := i.Object
 	if o.Tag == "" && o.Inside == "" {
 		place.Tag = ""
+	}
+	if o.Kind() == KindNamespace && len(place.Namespace) > len(o.Namespace) {
+		place.Namespace = place.Namespace[:len(o.Namespace)]
 	}
 	return o.Kind() == KindMount || warehouse.Within(o.Path(), place.Path())
 }
@@ -100,6 +103,9 @@ func readTrash(ctx context.Context, catalogName string, k keeper) ([]Removal, er
 			}
 		}
 		removals = append(removals, r)
+	}
+	if len(removals) == 0 {
+		return nil, nil
 	}
 	// File times are too coarse to order two removals of one moment.
 	removals = slices.DeleteFunc(removals, func(r Removal) bool { return len(r.Items) == 0 })

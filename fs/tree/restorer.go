@@ -204,6 +204,9 @@ func (r *restorer) putTable(ctx context.Context, item Trashed) error {
 }
 
 func (r *restorer) putTag(ctx context.Context, item Trashed) error {
+	if item.Definition != nil {
+		return r.putLoggedTag(ctx, item)
+	}
 	tableID, err := r.keeper.Identify(ctx, item.Object.tableID())
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ type tableFile struct {
 	TracksPartitions bool `toml:"tracks_partitions"`
 	Columns          []columnFile
 	PartitionColumns []columnFile `toml:"partition_columns"`
+	Partitioning     []string
 	Buckets          struct {
 		Count    int
 		Columns  []string
@@ -31,6 +32,7 @@ type tableFile struct {
 type columnFile struct {
 	Name, Type, Comment, Default string
 	Nullable                     *bool
+	ID                           int
 }
 
 func (d tableDir) saveTOML(ctx context.Context, text []byte) error {
@@ -43,12 +45,17 @@ func (d tableDir) saveTOML(ctx context.Context, text []byte) error {
 	if err = cmp.Or(optionsErr, err); err != nil {
 		return err
 	}
-	found := d.tree.found(ctx, d.object)
+	var found catalog.Table
+	if log, _ := d.tree.logOf(ctx, d.object); log == nil {
+		found = d.tree.found(ctx, d.object)
+	} else {
+		file.Format = cmp.Or(file.Format, catalog.Iceberg)
+	}
 	return d.tree.Alter(ctx, d.object, nil, catalog.Redefine(func(t *catalog.Table) error {
 		if t.Format != "" || file.Format != found.Format {
 			t.Format = file.Format
 		}
-		t.Buckets, t.TracksPartitions = catalog.Buckets(file.Buckets), file.TracksPartitions
+		t.Buckets, t.TracksPartitions, t.Partitioning = catalog.Buckets(file.Buckets), file.TracksPartitions, file.Partitioning
 		if columns := columnsOf(file.Columns); len(t.Columns) > 0 || t.Buckets.Count > 0 || !slices.Equal(columns, found.Columns) {
 			t.Columns = columns
 		}
@@ -62,7 +69,7 @@ func (d tableDir) saveTOML(ctx context.Context, text []byte) error {
 
 func columnsOf(file []columnFile) (columns []catalog.Column) {
 	for _, c := range file {
-		columns = append(columns, catalog.Column{Name: c.Name, Type: c.Type, NotNull: c.Nullable != nil && !*c.Nullable, Comment: c.Comment, Default: c.Default})
+		columns = append(columns, catalog.Column{Name: c.Name, Type: c.Type, NotNull: c.Nullable != nil && !*c.Nullable, Comment: c.Comment, Default: c.Default, FieldID: c.ID})
 	}
 	return columns
 }

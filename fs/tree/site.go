@@ -84,8 +84,10 @@ func (s *site) requireWritable(ctx context.Context) error {
 	switch {
 	case s.object.Tag != "":
 		return warehouse.Refuse(unix.EROFS, "a tag never changes: write to the table, or drop the whole tag with rmdir")
+	case s.dir.LogFormat() != "":
+		return errLogged(s.dir.LogFormat())
 	case !s.table.IsWritable():
-		return warehouse.Refuse(unix.EROFS, "the files of the external table %s are read-only: set its property %s to true", s.object.Identifier(), catalog.WritableProperty)
+		return errNotWritable(s.object)
 	case indexer.IsHidden(s.object.Inside):
 		return nil
 	}
@@ -94,6 +96,10 @@ func (s *site) requireWritable(ctx context.Context) error {
 		err = warehouse.Refuse(unix.EROFS, "a streaming log decides this table's files: write with the streaming job, or remove it all with `catfs drop`")
 	}
 	return err
+}
+
+func errNotWritable(o Object) error {
+	return warehouse.Refuse(unix.EROFS, "the files of the external table %s are read-only: set its property %s to true", o.Identifier(), catalog.WritableProperty)
 }
 
 func (s *site) path(name string) string   { return warehouse.Join(s.dir.Path(), name) }

@@ -9,10 +9,13 @@ import (
 	"github.com/catfs/catfs/catalog"
 )
 
-// declareTable returns the Spark SQL that makes a table with the same rows.
+// declareTable returns the Spark SQL that makes a table with the same rows, or for Iceberg, with the same definition.
 func declareTable(o Object, table *Description, tracked []catalog.Partition) string {
 	name := quoteNames(o.nameParts(), ".")
 	sql := "CREATE TABLE " + name
+	if table.Format == "delta" { // its log has the rest, and Spark refuses what differs from that in the least
+		return escapeVariables(sql + "\nUSING delta\nLOCATION " + catalog.QuoteString(table.Location) + ";\n")
+	}
 	// With no columns Spark finds them all from the files, and refuses a PARTITIONED BY.
 	declared, partitioned := len(table.Columns) > 0, len(table.PartitionColumns) > 0
 	if declared {
@@ -29,6 +32,12 @@ func declareTable(o Object, table *Description, tracked []catalog.Partition) str
 		}
 		sql += "\nPARTITIONED BY (" + quoteNames(names, ", ") + ")"
 	}
+	if len(table.Partitioning) > 0 {
+		sql += "\nPARTITIONED BY (" + strings.Join(table.Partitioning, ", ") + ")"
+	}
+	if table.Format == catalog.Iceberg { // a location would make a second table in this one's directory
+		return escapeVariables(sql + propertiesClause(table.Properties) + ";\n")
+	}
 	sql += bucketsClause(table.Buckets) + "\nLOCATION " + catalog.QuoteString(table.Location) + propertiesClause(table.Properties) + ";\n"
 	for _, p := range tracked {
 		var values []string
@@ -44,6 +53,10 @@ func declareTable(o Object, table *Description, tracked []catalog.Partition) str
 	if partitioned && !table.StreamingSink && !table.TracksPartitions { // or the new table has no partitions, and so no rows
 		sql += "MSCK REPAIR TABLE " + name + ";\n"
 	}
+	return escapeVariables(sql)
+}
+
+func escapeVariables(sql string) string {
 	if strings.Contains(sql, "${") { // which Spark replaces before it parses, even between quotes
 		sql = "SET spark.sql.variable.substitute=false;\n" + sql
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
@@ -23,9 +24,41 @@ func (d tableDir) load(ctx context.Context) (catalog.Table, error) {
 }
 
 func (t *Tree) loadTable(ctx context.Context, o Object) (catalog.Table, error) {
-	if o.Tag != "" {
-		return t.loadTag(ctx, o)
+	table, _, err := t.loadVersion(ctx, o)
+	return table, err
+}
+
+// loadVersion also reports whether the object is a directory table's tag, which has a directory of its own.
+func (t *Tree) loadVersion(ctx context.Context, o Object) (_ catalog.Table, isFrozen bool, _ error) {
+	if o.Tag == "" {
+		table, err := t.loadCurrent(ctx, o)
+		return table, false, err
 	}
+	table, err := t.loadTag(ctx, o)
+	if !catalog.IsNotFound(err) {
+		return table, true, err
+	}
+	table, loadErr := t.loadCurrent(ctx, o)
+	if loadErr != nil {
+		return table, false, loadErr
+	}
+	dir, _ := tableDir{t, o}.open(ctx, table)
+	if dir == nil || dir.LogFormat() == "" {
+		return catalog.Table{}, false, err
+	}
+	// If the log cannot be read, the version shows, and listing it says why.
+	if err := dir.FindVersion(ctx); errors.Is(err, indexer.ErrNoVersion) {
+		return catalog.Table{}, false, noVersion{err}
+	}
+	return table, false, nil
+}
+
+// noVersion is a missing table, in the words of its log.
+type noVersion struct{ error }
+
+func (noVersion) Is(target error) bool { return target == catalog.ErrNoSuchTable }
+
+func (t *Tree) loadCurrent(ctx context.Context, o Object) (catalog.Table, error) {
 	c, err := t.catalogs.Catalog(ctx, o.Catalog)
 	if err != nil {
 		return catalog.Table{}, err
@@ -35,23 +68,45 @@ func (t *Tree) loadTable(ctx context.Context, o Object) (catalog.Table, error) {
 
 // locate returns the table's definition, even when its directory cannot be had.
 func (d tableDir) locate(ctx context.Context) (catalog.Table, *indexer.Dir, error) {
-	table, err := d.load(ctx)
+	table, isFrozen, err := d.tree.loadVersion(ctx, d.object)
 	if err != nil {
-		return table, nil, err
+		return table, nil, droppedIfNotFound(err)
+	}
+	if !isFrozen {
+		dir, err := d.open(ctx, table)
+		return table, dir, err
+	}
+	dir, err := d.tree.index.Locate(ctx, table.Location)
+	if warehouse.IsMissing(err) {
+		err = fmt.Errorf("%s: %w", table.Location, indexer.ErrChanged)
+	} else if err == nil {
+		dir = dir.Frozen()
+	}
+	return table, dir, err
+}
+
+// open returns the directory at a table's location, as its log or its catalog has it.
+func (d tableDir) open(ctx context.Context, table catalog.Table) (*indexer.Dir, error) {
+	if !filepath.IsAbs(table.Location) {
+		return nil, fmt.Errorf("the table is at %s, not on this machine: read it with an engine: %w", table.Location, errors.ErrUnsupported)
 	}
 	dir, err := d.tree.index.Locate(ctx, table.Location)
 	switch {
-	case warehouse.IsMissing(err) && (table.Kind != catalog.External || d.object.Tag != ""):
-		err = fmt.Errorf("%s: %w", table.Location, indexer.ErrChanged)
+	case warehouse.IsMissing(err) && table.Kind != catalog.External && table.Metadata == "":
+		return nil, fmt.Errorf("%s: %w", table.Location, indexer.ErrChanged)
 	case warehouse.IsMissing(err):
-		err = fmt.Errorf("%s: bring the table's location back, or change it", err.Error())
+		return nil, fmt.Errorf("%s: bring the table's location back, or change it", err.Error())
 	case err != nil:
-	case d.object.Tag != "":
-		dir = dir.Frozen()
-	case table.TracksPartitions:
+		return nil, err
+	}
+	dir, err = dir.Logged(ctx, table, d.object.Tag, func(ctx context.Context) (catalog.Table, error) {
+		table, err := d.tree.loadCurrent(ctx, d.object)
+		return table, droppedIfNotFound(err)
+	})
+	if table.TracksPartitions && dir.LogFormat() == "" {
 		dir = dir.Tracking(table, d.partitions)
 	}
-	return table, dir, err
+	return dir, err
 }
 
 func (d tableDir) partitions(ctx context.Context, match catalog.PartitionSpec) ([]catalog.Partition, error) {

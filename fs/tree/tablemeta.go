@@ -17,7 +17,7 @@ import (
 )
 
 func (d tableDir) meta() metaDir {
-	meta := metaDir{tree: d.tree, object: d.object, described: d, files: map[string]metaFile{
+	meta := metaDir{tree: d.tree, object: d.object, described: d, byPartition: d.byPartition, files: map[string]metaFile{
 		"table.json":     {unix.S_IFREG, d.tableJSON},
 		"schema.sql":     {unix.S_IFREG, d.schemaSQL},
 		"files.tsv":      {unix.S_IFREG, d.fromSnapshot(filesTSV)},
@@ -30,6 +30,13 @@ func (d tableDir) meta() metaDir {
 		meta.files[tableDefinition] = metaFile{unix.S_IFREG, d.tableTOML}
 	}
 	return meta
+}
+
+func (d tableDir) byPartition(ctx context.Context) Dir {
+	if _, dir, err := d.locate(ctx); err == nil && dir.ByPartition() != nil {
+		return d.data(dir.ByPartition())
+	}
+	return nil
 }
 
 func (d tableDir) tableJSON(ctx context.Context) ([]byte, error) {

@@ -100,6 +100,14 @@ func (t *Tree) createTag(ctx context.Context, k keeper, o Object) error {
 	if !tagName.MatchString(o.Tag) || versionName.MatchString(o.Tag) {
 		return catalog.Invalidf("%q cannot name a tag: start with a letter, use only letters, digits, _, - and ., and not v with a number", o.Tag)
 	}
+	if _, dir := t.loggedDir(ctx, o); dir != nil && dir.LogFormat() != catalog.Iceberg {
+		return warehouse.Refuse(unix.EOPNOTSUPP, "a Delta table has no tags: read a version as TABLE@v and its number, which `catfs path` prints")
+	}
+	if log, err := t.logToCommit(ctx, o); err != nil {
+		return err
+	} else if log != nil {
+		return log.CreateTag(ctx, o.Tag, nil)
+	}
 	live := o
 	live.Tag = ""
 	if _, err := k.LoadTable(ctx, o.tableID()); err != nil {
@@ -178,6 +186,16 @@ func (t *Tree) freeze(ctx context.Context, o Object, tableID, path string) error
 
 func (t *Tree) dropTag(ctx context.Context, k keeper, o Object) error {
 	path, tableID, err := t.findTag(ctx, o)
+	if catalog.IsNotFound(err) {
+		if _, dir := t.loggedDir(ctx, o); dir != nil && dir.LogFormat() != catalog.Iceberg {
+			return warehouse.Refuse(unix.EPERM, "a Delta table's version cannot be dropped: vacuum the table with an engine")
+		}
+		if log, logErr := t.logToCommit(ctx, o); logErr != nil {
+			return logErr
+		} else if log != nil {
+			return t.dropLoggedTag(ctx, k, log, o)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -189,9 +207,12 @@ func (t *Tree) dropTag(ctx context.Context, k keeper, o Object) error {
 	return k.Trash().Put(ctx, trashItem(o, trash.Tag, trash.Removed, tableID), path)
 }
 
-// versionsTSV lists the table's tags.
+// versionsTSV lists a directory table's tags, or the history in a log.
 func (d tableDir) versionsTSV(ctx context.Context) ([]byte, error) {
-	text := []byte("path\tbytes\ttime\tfiles\ttag\n")
+	if _, dir := d.tree.loggedDir(ctx, d.object); dir != nil {
+		return d.historyTSV(ctx, dir)
+	}
+	text := []byte(versionsHeader)
 	table, err := d.load(ctx)
 	k, keeperErr := d.tree.keeperOf(ctx, d.object.Catalog)
 	if err != nil || keeperErr != nil || table.ID == "" {
@@ -210,7 +231,7 @@ func (d tableDir) versionsTSV(ctx context.Context) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		text = fmt.Appendf(text, "%s@%s\t%d\t%s\t%d\t%[2]s\n",
+		text = fmt.Appendf(text, "%s@%s\t%d\t%s\t%d\t%[2]s\t\t\n",
 			tsvEscaper.Replace(escapeName(d.object.Table)), tag.Name(), record.Bytes, formatTime(record.Time.UnixNano()), record.Files)
 	}
 	return text, nil

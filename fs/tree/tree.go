@@ -10,6 +10,7 @@ import (
 	"iter"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -59,7 +60,7 @@ type Source interface {
 	Open(name string, listed warehouse.Info) (Handle, warehouse.Info, error)
 }
 
-// Handle is an open file, or a symlink's target. A file on disk is a *warehouse.File.
+// Handle is an open file, or a symlink's target. A file on disk is a *warehouse.File, or one that catfs made has its Fd.
 type Handle interface {
 	io.ReaderAt
 	io.Closer
@@ -73,6 +74,8 @@ type Options struct {
 	// Shared means that other users can reach the mount. Warehouses then gives each catalog, by name, its owner and access.
 	Shared     bool
 	Warehouses map[string]string
+	// IcebergAt returns the log of the Iceberg table in a directory. Without it, such tables cannot be changed.
+	IcebergAt func(dir string) catalog.Log
 	// Logger gets a warning, with a "path" attribute, for a write that succeeds but may not be what was meant.
 	Logger *slog.Logger
 }
@@ -119,7 +122,7 @@ func (t *Tree) dirEntry(name string, dir Dir) Entry {
 // statLocation describes a namespace or table by its directory. One that has
 // none, or a broken one, still shows: listing it says what is wrong.
 func (t *Tree) statLocation(ctx context.Context, location string) warehouse.Info {
-	if location == "" {
+	if !filepath.IsAbs(location) {
 		return t.synthetic
 	}
 	if dir, err := t.index.Locate(ctx, location); err == nil {

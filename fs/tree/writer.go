@@ -41,7 +41,7 @@ func (t *Tree) IsStaged(ctx context.Context, at Place) bool {
 	case tableDir:
 		return !indexer.IsHidden(at.Name)
 	case *dataDir:
-		return !indexer.IsHidden(d.dir.Inside()) && !indexer.IsHidden(at.Name)
+		return d.dir.LogFormat() != "" || !indexer.IsHidden(d.dir.Inside()) && !indexer.IsHidden(at.Name)
 	}
 	return true
 }

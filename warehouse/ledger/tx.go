@@ -19,6 +19,7 @@ type Tx struct {
 	home    string
 	journal journal
 	busy    *warehouse.File
+	undos   []func() error
 }
 
 type txKey struct{ ledger *Ledger }
@@ -47,13 +48,24 @@ func (l *Ledger) Update(ctx context.Context, change func(context.Context, *Tx) e
 		return err
 	}
 	committed := false
-	defer func() { err = errors.Join(err, tx.end(committed)) }()
+	defer func() {
+		err = errors.Join(err, tx.end(committed))
+		for i := len(tx.undos) - 1; i >= 0 && !committed; i-- {
+			err = errors.Join(err, tx.undos[i]())
+		}
+	}()
 	if err = change(context.WithValue(context.WithoutCancel(ctx), txKey{l}, tx), tx); err == nil {
 		err = tx.commit()
 	}
 	committed = err == nil
 	return err
 }
+
+// IsChanging reports whether a context is that of a change.
+func (l *Ledger) IsChanging(ctx context.Context) bool { return l.txOf(ctx) != nil }
+
+// OnUndo says how to take back a step outside the warehouse, should the change fail. It does not run after a crash.
+func (tx *Tx) OnUndo(undo func() error) { tx.undos = append(tx.undos, undo) }
 
 // Path returns a path in the .catfs directory.
 func (tx *Tx) Path(names ...string) string { return filepath.Join(tx.home, filepath.Join(names...)) }

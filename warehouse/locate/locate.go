@@ -65,3 +65,14 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// Literal returns the clean path of a location that a table's metadata gives, in which % is an ordinary character.
+// It is false unless that is an absolute path, or a file: URI of this machine.
+func Literal(location string) (path string, isLocal bool) {
+	for _, prefix := range []string{"file://localhost/", "file:///", "file://", "file:/", "/"} {
+		if rest, found := strings.CutPrefix(location, prefix); found {
+			return filepath.Clean("/" + rest), prefix != "file://"
+		}
+	}
+	return location, false
+}

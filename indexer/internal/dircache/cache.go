@@ -39,7 +39,7 @@ type Options struct {
 type Cache struct {
 	local   *warehouse.Local
 	options Options
-	store   *otter.Cache[*node, *entry] // nil when the cache is off
+	store   *otter.Cache[key, *entry] // nil when the cache is off
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 	events  *eventQueue
@@ -70,9 +70,9 @@ func New(local *warehouse.Local, options Options) (*Cache, error) {
 	}
 	if options.MaxBytes > 0 {
 		var err error
-		c.store, err = otter.New(&otter.Options[*node, *entry]{
+		c.store, err = otter.New(&otter.Options[key, *entry]{
 			MaximumWeight: uint64(options.MaxBytes),
-			Weigher:       func(n *node, e *entry) uint32 { return e.weight(n) },
+			Weigher:       weigh,
 			OnDeletion:    c.entryLeft,
 		})
 		if err != nil {
@@ -104,6 +104,14 @@ func (c *Cache) Resolve(ctx context.Context, path string) (string, warehouse.Inf
 		return c.local.Follow(path, interest.addName)
 	}
 	return c.local.Follow(path, nil)
+}
+
+// StatName describes a path whose directory has no symlink in it. The context's Interest learns when that name changes.
+func (c *Cache) StatName(ctx context.Context, path string) (warehouse.Info, error) {
+	if interest := interestOf(ctx); interest != nil {
+		interest.addName(path)
+	}
+	return warehouse.Stat(path)
 }
 
 // StatDir describes a directory without listing it. The context's Interest

@@ -20,10 +20,19 @@ type entry struct {
 // Weighted is a value that knows roughly how many bytes of heap it holds.
 type Weighted interface{ Weight() int }
 
-func (e *entry) weight(n *node) uint32 {
+// key is a directory, or the name of something that is kept for a caller.
+type key struct {
+	node *node
+	name string
+}
+
+func weigh(k key, e *entry) uint32 {
 	// The node, its slots in three maps, its watch, and the store's own record.
-	const bookkeeping = 560
-	weight := bookkeeping + len(n.path) + e.listing.Weight()
+	const bookkeeping = 576
+	weight := bookkeeping + len(k.name)
+	if k.node != nil {
+		weight += len(k.node.path) + e.listing.Weight()
+	}
 	if e.derived != nil {
 		weight += e.derived.Weight()
 	}
@@ -77,7 +86,7 @@ func (c *Cache) cached(n *node) *warehouse.Listing {
 	if c.store == nil || n.stale {
 		return nil
 	}
-	if e, ok := c.store.GetIfPresent(n); ok {
+	if e, ok := c.store.GetIfPresent(key{node: n}); ok {
 		return e.listing
 	}
 	return nil
@@ -126,15 +135,17 @@ func hasUnknownLink(listing *warehouse.Listing) bool {
 func (c *Cache) keep(n *node, e *entry) {
 	if c.store != nil {
 		n.holds++
-		c.store.Set(n, e)
+		c.store.Set(key{node: n}, e)
 	}
 }
 
-func (c *Cache) entryLeft(event otter.DeletionEvent[*node, *entry]) {
+func (c *Cache) entryLeft(event otter.DeletionEvent[key, *entry]) {
 	if event.WasEvicted() {
 		c.evictions.Add(1)
 	}
-	c.release(event.Key)
+	if event.Key.node != nil {
+		c.release(event.Key.node)
+	}
 }
 
 func (c *Cache) linkChanged(n *node) {
@@ -173,9 +184,26 @@ func (c *Cache) deriveOnce(listing *warehouse.Listing, derive func() (Weighted, 
 
 func (c *Cache) entryOf(listing *warehouse.Listing) (*node, *entry) {
 	if n := c.nodes[listing.Dir()]; n != nil && c.store != nil {
-		if e, ok := c.store.GetIfPresent(n); ok && e.listing == listing {
+		if e, ok := c.store.GetIfPresent(key{node: n}); ok && e.listing == listing {
 			return n, e
 		}
 	}
 	return nil, nil
+}
+
+// Keep holds a value under a name, counted against the cache's size. No change takes it away: its user must see that it is current.
+func (c *Cache) Keep(name string, value Weighted) {
+	if c.store != nil {
+		c.store.Set(key{name: name}, &entry{derived: value})
+	}
+}
+
+// Kept returns what Keep was last given, or nil if that has been evicted.
+func (c *Cache) Kept(name string) Weighted {
+	if c.store != nil {
+		if e, ok := c.store.GetIfPresent(key{name: name}); ok {
+			return e.derived
+		}
+	}
+	return nil
 }

@@ -97,7 +97,7 @@ func (c *Cache) contentChanged(n *node) {
 	n.stale, n.changed = true, nil
 	n.version++
 	if c.store != nil {
-		c.store.Invalidate(n)
+		c.store.Invalidate(key{node: n})
 	}
 	c.tell(n.onContent, "")
 }

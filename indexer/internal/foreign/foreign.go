@@ -63,6 +63,32 @@ func HasLog(dir *warehouse.Listing, name string) bool {
 	return found && (e.IsDir() || e.Link != nil)
 }
 
+// IsLog reports whether a directory that exists makes its parent a table.
+func IsLog(ctx context.Context, store warehouse.Store, path string) bool {
+	pattern := markerFiles[filepath.Base(path)]
+	if pattern == nil {
+		return logDirs[filepath.Base(path)]
+	}
+	path, _, err := store.Resolve(ctx, path)
+	var listing *warehouse.Listing
+	if err == nil {
+		listing, err = store.List(ctx, path)
+	}
+	return err == nil && firstMatch(listing, pattern) != ""
+}
+
+func firstMatch(listing *warehouse.Listing, pattern *regexp.Regexp) string {
+	// Iceberg's manifests are many, and sort before these.
+	for _, prefix := range []string{"v", "00", ""} {
+		for e := range listing.WithPrefix(prefix) {
+			if pattern.MatchString(e.Name) {
+				return e.Name
+			}
+		}
+	}
+	return ""
+}
+
 func directory(name string) func(context.Context, warehouse.Store, *warehouse.Listing) (string, error) {
 	return func(_ context.Context, _ warehouse.Store, dir *warehouse.Listing) (string, error) {
 		if HasLog(dir, name) {
@@ -95,10 +121,8 @@ func findFile(ctx context.Context, store warehouse.Store, dir *warehouse.Listing
 	if err != nil {
 		return "", err
 	}
-	for e := range listing.All() {
-		if pattern.MatchString(e.Name) {
-			return subdir.Name + "/" + e.Name, nil
-		}
+	if name := firstMatch(listing, pattern); name != "" {
+		return subdir.Name + "/" + name, nil
 	}
 	return "", nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
+	pqfooter "github.com/catfs/catfs/internal/footer"
 )
 
 // Errors that Check wraps.
@@ -17,7 +18,7 @@ var (
 )
 
 // errNotSampled means that a file may be sound, but its columns are out of reach.
-var errNotSampled = errors.New("columns not read")
+var errNotSampled = pqfooter.ErrOutOfReach
 
 // Check returns nil if f fits the table, or if its format does and its columns
 // cannot be compared. Otherwise the error wraps ErrUnreadable or ErrOtherColumns

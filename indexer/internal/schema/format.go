@@ -7,6 +7,8 @@ import (
 	"io"
 	"path"
 	"strings"
+
+	pqfooter "github.com/catfs/catfs/internal/footer"
 )
 
 // Spark's names for data sources.
@@ -36,10 +38,10 @@ var formatByExtension = map[string]string{
 }
 
 var formatByMagic = map[string]string{
-	parquetMagic:          formatParquet,
-	parquetEncryptedMagic: formatParquet,
-	"ORC":                 formatORC,
-	"Obj\x01":             formatAvro,
+	pqfooter.Magic:          formatParquet,
+	pqfooter.EncryptedMagic: formatParquet,
+	"ORC":                   formatORC,
+	"Obj\x01":               formatAvro,
 }
 
 // content is what one look at a file found.

@@ -56,6 +56,8 @@ var commands = map[string]struct {
 	"ls":          {(*job).ls, (*job).findNamespace},
 	"describe":    {(*job).describe, (*job).findTable},
 	"files":       {(*job).files, (*job).findTable},
+	"path":        {(*job).path, (*job).findTable},
+	"append":      {(*job).append, (*job).findTable},
 	"check":       {(*job).check, (*job).findTable},
 	"create":      {(*job).create, (*job).findNew},
 	"alter":       {(*job).alter, (*job).findChanged},
@@ -92,6 +94,11 @@ func (m Mount) Handle(ctx context.Context, request control.Request, out *bufio.W
 		return fmt.Errorf("%s is not a table: leave out --partition", j.pathOf(j.object))
 	case j.Partition != "":
 		if j.object, err = j.object.Below(j.Partition); err != nil {
+			return err
+		}
+	}
+	if j.At != "" {
+		if j.object, err = j.Tree.At(ctx, j.object, j.At); err != nil {
 			return err
 		}
 	}

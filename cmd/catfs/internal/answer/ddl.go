@@ -34,7 +34,7 @@ func nounOf(o tree.Object) string {
 // reportChange comes last, so that the mount shows the change by the time that the command ends.
 func (j *job) reportChange(ctx context.Context, action string, o tree.Object, removal string) error {
 	j.Show(o.Path())
-	if o.Kind() == tree.KindInside {
+	if o.Kind() == tree.KindInside || len(o.Namespace) > 1 || j.Cascade { // which may change other names too
 		if err := j.Flush(ctx); err != nil {
 			return err
 		}
@@ -153,7 +153,7 @@ func (j *job) alterTable(ctx context.Context, renamed tree.Object) error {
 		return err
 	}
 	// Only these change what the table lists.
-	if slices.ContainsFunc(j.Edits, func(e ddl.Edit) bool { return e.Flag == ddl.LocationFlag || e.Flag == ddl.TrackFlag }) {
+	if j.Tree.HasLog(ctx, renamed) || slices.ContainsFunc(j.Edits, func(e ddl.Edit) bool { return e.Flag == ddl.LocationFlag || e.Flag == ddl.TrackFlag }) {
 		return j.Flush(ctx)
 	}
 	return nil

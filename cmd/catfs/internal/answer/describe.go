@@ -43,13 +43,22 @@ func (j *job) printTable(t *tree.Description) {
 		return // which is the command's error
 	}
 	files := fmt.Sprintf("%s, %s", count(*t.Files, "file"), size(*t.Bytes))
-	if len(t.PartitionColumns) > 0 {
+	if t.Version != nil {
+		j.field("version", fmt.Sprint(*t.Version))
+	}
+	if len(t.PartitionColumns)+len(t.Partitioning) > 0 {
 		files += ", in " + count(*t.Partitions, "partition")
 	}
 	if t.TracksPartitions {
 		files += " that the catalog tracks"
 	}
+	if t.RewrittenFiles != nil && *t.RewrittenFiles > 0 {
+		files += fmt.Sprintf("; %d served rewritten", *t.RewrittenFiles)
+	}
 	j.field("data", files)
+	if len(t.Partitioning) > 0 {
+		j.field("partitioning", strings.Join(t.Partitioning, ", "))
+	}
 	if t.Buckets != nil {
 		buckets := fmt.Sprintf("%d with files", len(t.Buckets.IDs))
 		if t.Buckets.Count > 0 {

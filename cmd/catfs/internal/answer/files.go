@@ -12,10 +12,12 @@ import (
 )
 
 type listedFile struct {
-	Path   string    `json:"path"`
-	Bytes  int64     `json:"bytes"`
-	Time   time.Time `json:"time"`
-	Reason string    `json:"reason,omitempty"`
+	Path  string    `json:"path"`
+	Bytes int64     `json:"bytes"`
+	Time  time.Time `json:"time"`
+	// Rewritten means that Bytes is the size of what the file is made from.
+	Rewritten bool   `json:"rewritten,omitempty"`
+	Reason    string `json:"reason,omitempty"`
 }
 
 func (j *job) files(ctx context.Context) error {
@@ -48,7 +50,7 @@ func (j *job) files(ctx context.Context) error {
 		if !utf8.ValidString(prefix + f.Path()) {
 			return fmt.Errorf("%q is not UTF-8, so JSON cannot hold it: use -0", prefix+f.Path())
 		}
-		listed = append(listed, listedFile{prefix + f.Path(), f.Size, timeOf(f.Mtime), reason})
+		listed = append(listed, listedFile{prefix + f.Path(), f.Size, timeOf(f.Mtime), f.IsRewritten(), reason})
 	}
 	return j.printJSON(listed)
 }
@@ -77,5 +79,20 @@ func (j *job) printPaths(prefix string, files iter.Seq2[indexer.File, string]) e
 		line = append(line, end)
 		_, _ = j.out.Write(line)
 	}
+	return nil
+}
+
+func (j *job) path(ctx context.Context) error {
+	pinned, err := j.Tree.Pinned(ctx, j.object)
+	if err == nil {
+		err = j.Flush(ctx)
+	}
+	switch {
+	case err != nil:
+		return err
+	case j.JSON:
+		return j.printJSON(map[string]string{"path": j.pathOf(pinned)})
+	}
+	j.printf("%s\n", j.pathOf(pinned))
 	return nil
 }

@@ -48,6 +48,8 @@ func (j *job) listed(o tree.Object, e tree.Entry) listedName {
 	switch {
 	case o.Kind() != tree.KindInside:
 		listed.Identifier = o.Identifier()
+	case e.Dir == nil && e.Source == nil: // it has no size until it is rewritten
+		listed.Kind, listed.Time = "file", new(timeOf(e.Info.Mtime))
 	case e.Dir == nil:
 		listed.Kind, listed.Bytes, listed.Time = "file", &e.Info.Size, new(timeOf(e.Info.Mtime))
 	case strings.Contains(e.Name, "="):

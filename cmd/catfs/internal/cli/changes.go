@@ -71,6 +71,7 @@ A SQL name is a table's, unless --namespace is given. What is not declared is fo
 from the files. With --location the table is external: dropping it leaves its files.`,
 		Example: `  catfs create --namespace sales --property owner=ops
   catfs create sales.orders --columns 'id bigint, total decimal(10,2)' --partition-columns 'dt date'
+  catfs create lake.sales.events --columns 'id bigint, ts timestamp' --partition-by 'day(ts), bucket(16, id)'
   catfs create sales.archive --location /data/archive
   catfs create sales.events --partition dt=2020-01-01 --location /cold/events/2020-01-01`,
 		Args: arguments(1, 1),

@@ -21,8 +21,9 @@ const (
 
 // app holds what the commands share.
 type app struct {
-	args []string
-	json bool
+	args    []string
+	json    bool
+	plugins *daemon.Plugins
 	// running is set once cobra has accepted the command line; any earlier error is one of usage.
 	running bool
 }
@@ -32,9 +33,18 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// Run runs a command line, and returns the exit code.
-func Run(args []string) int {
-	a := &app{args: args}
+// NeedsPlugins reports whether a command line may serve a mount in this process, or make the demo's tables.
+func NeedsPlugins(args []string) bool {
+	command, rest, _ := (&app{}).rootCommand().Find(args)
+	if command.Name() != "mount" {
+		return command.Name() == "demo"
+	}
+	return daemon.IsChild() || command.ParseFlags(rest) != nil || command.Flags().Changed("foreground")
+}
+
+// Run runs a command line, and returns the exit code. plugins may be nil unless NeedsPlugins says otherwise.
+func Run(args []string, plugins *daemon.Plugins) int {
+	a := &app{args: args, plugins: plugins}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
@@ -75,8 +85,8 @@ The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(a.mountCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.syncCommand(),
-		a.refreshCommand(), a.lsCommand(), a.describeCommand(), a.filesCommand(), a.checkCommand(),
-		a.createCommand(), a.alterCommand(), a.dropCommand(), a.repairCommand(), a.restoreCommand(), a.trashCommand())
+		a.refreshCommand(), a.lsCommand(), a.describeCommand(), a.filesCommand(), a.pathCommand(), a.checkCommand(),
+		a.appendCommand(), a.createCommand(), a.alterCommand(), a.dropCommand(), a.repairCommand(), a.restoreCommand(), a.trashCommand())
 	return root
 }
 

@@ -36,7 +36,7 @@ otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
 			if len(args) == 2 {
 				flags.Warehouse = args[0]
 			}
-			options.Mountpoint = args[len(args)-1]
+			options.Mountpoint, options.Plugins = args[len(args)-1], a.plugins
 			err := applyMountOptions(&options, mountOptions)
 			if err != nil {
 				return err

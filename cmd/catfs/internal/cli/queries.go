@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,11 +19,16 @@ func (a *app) remote(command *cobra.Command, as reading, options *control.Reques
 		if options.Namespace {
 			as = pathOrName
 		}
-		found, err := locate(append(args, "")[0], *mount, as)
+		found, err := locate(slices.Concat(args, []string{""})[0], *mount, as)
 		if err != nil {
 			return err
 		}
 		request := *options
+		if len(args) > 1 {
+			if request.Files, err = locateFiles(args[1:], found.Mountpoint); err != nil {
+				return err
+			}
+		}
 		request.Command, request.JSON, request.Mountpoint = strings.TrimPrefix(command.CommandPath(), "catfs "), a.json, found.Mountpoint
 		request.Umask = uint32(unix.Umask(0))
 		if as != pathOnly && !request.WholeMount {
@@ -80,24 +86,41 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 func (a *app) describeCommand() *cobra.Command {
-	return a.remote(&cobra.Command{
+	return a.versioned(&cobra.Command{
 		Use:     "describe OBJECT",
 		Short:   "Show a table's format, columns, size and warnings",
 		Example: "  catfs describe sales.orders\n  catfs describe sales.orders --json | jq .partition_columns",
 		Args:    arguments(1, 1),
-	}, pathOrName, &control.Request{})
+	}, &control.Request{})
+}
+
+func (a *app) pathCommand() *cobra.Command {
+	return a.versioned(&cobra.Command{
+		Use:   "path TABLE",
+		Short: "Print the path at which to read a table",
+		Long: `Print the path of a table or partition. For Iceberg and Delta it is that of today's version,
+so a reader that walks it sees no later commit.`,
+		Example: "  catfs path sales.orders\n  catfs path sales.orders --at 2026-01-01",
+		Args:    arguments(1, 1),
+	}, &control.Request{})
+}
+
+// versioned is remote, for a command that can read a table as it was.
+func (a *app) versioned(command *cobra.Command, options *control.Request) *cobra.Command {
+	command.Flags().StringVar(&options.At, "at", "", "the table at this `version`: a tag, a branch, v and a number, or a time")
+	return a.remote(command, pathOrName, options)
 }
 
 func (a *app) filesCommand() *cobra.Command {
 	var options control.Request
-	command := a.remote(&cobra.Command{
+	command := a.versioned(&cobra.Command{
 		Use:   "files TABLE",
 		Short: "Print the path of each data file of a table or partition",
 		Example: `  catfs files sales.orders
   catfs files ~/lake/spark_catalog/sales/orders/dt=2026-01-01 -0 | xargs -0 ls -l
   catfs files sales.orders --skipped`,
 		Args: arguments(1, 1),
-	}, pathOrName, &options)
+	}, &options)
 	command.Flags().BoolVar(&options.Skipped, "skipped", false, "print what is left out instead, and why")
 	command.Flags().BoolVarP(&options.NullSeparated, "null", "0", false, "print only paths, each ended by a NUL")
 	command.PreRunE = func(*cobra.Command, []string) error {
@@ -111,7 +134,7 @@ func (a *app) filesCommand() *cobra.Command {
 
 func (a *app) checkCommand() *cobra.Command {
 	var options control.Request
-	command := a.remote(&cobra.Command{
+	command := a.versioned(&cobra.Command{
 		Use:   "check [OBJECT]",
 		Short: "Find broken files, conflicting layouts, and what readers would misread",
 		Long: `Compare the cache with the disk, and open every data file.
@@ -121,7 +144,7 @@ an unreadable file, other columns, a conflicting layout. The exit code is then 1
 A warning is what a reader misreads unless it is told the partition types.`,
 		Example: "  catfs check\n  catfs check sales.orders --strict",
 		Args:    arguments(0, 1),
-	}, pathOrName, &options)
+	}, &options)
 	command.Flags().BoolVar(&options.Strict, "strict", false, "exit 1 for warnings too")
 	return command
 }

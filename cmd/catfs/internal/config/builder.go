@@ -38,8 +38,9 @@ func newCatalog(name string) *Catalog {
 func (b *builder) applyAll(entries []entry) error {
 	// An unsupported type explains the unknown options around it, so it is reported first.
 	for _, e := range entries {
-		if _, option, ok := splitCatalogKey(e); ok && option == "type" {
-			if _, err := parseCatalogType(e); err != nil {
+		_, option, _ := splitCatalogKey(e)
+		if parse := map[string]func(entry) (string, error){"type": parseCatalogType, "catalog_type": parseIcebergType}[option]; parse != nil {
+			if _, err := parse(e); err != nil {
 				return e.errorf("%w", err)
 			}
 		}
@@ -54,6 +55,13 @@ func (b *builder) applyAll(entries []entry) error {
 
 func (b *builder) apply(e entry) error {
 	if name, option, ok := splitCatalogKey(e); ok {
+		return b.applyToCatalog(e, name, option)
+	}
+	if strings.HasPrefix(e.key(), sparkCatalogPrefix) {
+		name, option, value, err := fromSparkCatalog(e)
+		if e.value = value; err != nil || option == "" {
+			return err
+		}
 		return b.applyToCatalog(e, name, option)
 	}
 	settings := b.settings()
@@ -125,6 +133,9 @@ func (b *builder) finish() (*Config, error) {
 		c := b.catalogs[name]
 		if c.Warehouse == "" {
 			return nil, b.declaredBy[name].errorf("the catalog %q has no warehouse; set catalog.%s.warehouse to its directory", name, name)
+		}
+		if err := b.finishIceberg(c); err != nil {
+			return nil, err
 		}
 		b.config.Catalogs = append(b.config.Catalogs, *c)
 	}

@@ -44,6 +44,8 @@ type Cache struct {
 	TTL        time.Duration // 0 never expires
 	Poll       time.Duration // always positive
 	MaxWatches int           // -1 is as many as the kernel allows; 0 polls everything
+	Dir        string        // for derived files; empty if there is no home directory
+	MaxDisk    int64
 }
 
 // Mount configures how the filesystem works with the kernel.
@@ -67,6 +69,8 @@ type Catalog struct {
 	Type      string
 	Warehouse string // absolute; need not exist
 	Layout    string // "spark" or "plain"
+	Extension string // "iceberg" if that wraps it
+	Iceberg   Iceberg
 }
 
 // Load reads the configuration. The positional warehouse and --layout beat

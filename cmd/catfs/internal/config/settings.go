@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"os"
+	"path/filepath"
+	"time"
+)
 
 const (
 	sparkCatalog = "spark_catalog"
@@ -11,7 +15,7 @@ const (
 )
 
 var (
-	parseCatalogType = oneOf("catalog type", embedded, memory)
+	parseCatalogType = oneOf("catalog type", embedded, memory, iceberg)
 	parseLayout      = oneOf("layout", "spark", "plain")
 )
 
@@ -25,10 +29,18 @@ type setting struct {
 func defaults() Config {
 	return Config{
 		DefaultCatalog: sparkCatalog,
-		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1},
+		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, Dir: defaultCacheDir(), MaxDisk: 10 << 30},
 		Mount:          Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:          Trash{Retention: 7 * 24 * time.Hour, Share: 0.1},
 	}
+}
+
+func defaultCacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "catfs")
 }
 
 // settings lists every key outside [catalog.NAME].
@@ -45,8 +57,8 @@ func (b *builder) settings() []setting {
 		{key: "cache.ttl", set: into(&c.Cache.TTL, parseDuration)},
 		{key: "cache.poll", set: into(&c.Cache.Poll, parseInterval)},
 		{key: "cache.max_watches", set: into(&c.Cache.MaxWatches, parseLimit)},
-		{key: "cache.dir", set: checkOnly(parsePath)},
-		{key: "cache.max_disk", set: checkOnly(parseSize)},
+		{key: "cache.dir", set: into(&c.Cache.Dir, parsePath)},
+		{key: "cache.max_disk", set: into(&c.Cache.MaxDisk, parseSize)},
 		{key: "cache.max_text", set: checkOnly(parseSize)},
 
 		{key: "mount.kernel_cache", set: into(&c.Mount.KernelCache, parseBool)},
@@ -71,6 +83,11 @@ func catalogSettings(c *Catalog) []setting {
 		{key: "type", set: into(&c.Type, parseCatalogType)},
 		{key: "warehouse", set: into(&c.Warehouse, parsePath)},
 		{key: "layout", set: into(&c.Layout, parseLayout)},
+		{key: "catalog_type", set: into(&c.Iceberg.Type, parseIcebergType)},
+		{key: "uri", set: into(&c.Iceberg.Database, parseDatabase)},
+		{key: "catalog_name", set: into(&c.Iceberg.Name, parseCatalogName)},
+		{key: "extension", set: into(&c.Extension, oneOf("extension", iceberg))},
+		{key: "extension_warehouse", set: into(&c.Iceberg.Warehouse, parsePath)},
 	}
 }
 

@@ -13,11 +13,8 @@ import (
 // unknownKey explains a key outside [catalog.NAME] that is not a setting.
 func unknownKey(e entry, settings []setting) error {
 	key, keys, tables := e.key(), keysOf(settings), tableNames(settings)
-	if err := refuseSparkCatalog(key); err != nil {
-		return err
-	}
 	switch {
-	case key == "catalog":
+	case key == "catalog", key == "spark.sql.catalog":
 		return errCatalogTable
 	case slices.Contains(tables, key):
 		return fmt.Errorf("is a table, not a value; set a key in it, such as %s", firstUnder(key, keys))
@@ -48,15 +45,6 @@ func unknownOption(e entry, option string, options, settings []setting) error {
 		return err
 	}
 	return fmt.Errorf("unknown key; the nearest known one is %s", nearest(option, keysOf(options)))
-}
-
-// refuseSparkCatalog rejects Spark's keys for choosing a catalog's back end.
-func refuseSparkCatalog(key string) error {
-	if rest, ok := strings.CutPrefix(key+".", "spark.sql.catalog."); ok {
-		name, _, _ := strings.Cut(rest, ".")
-		return fmt.Errorf("only embedded and memory catalogs are supported; to mount a directory of tables, set catalog.%s.warehouse instead", cmp.Or(name, "NAME"))
-	}
-	return nil
 }
 
 // misplaced recognizes a known key under the wrong [table]. It is an easy slip:
@@ -99,7 +87,7 @@ func keysOf(settings []setting) []string {
 
 // tableNames returns every table that a setting is in, with repeats.
 func tableNames(settings []setting) []string {
-	tables := []string{"catalog"}
+	tables := []string{"catalog", "spark.sql.catalog"}
 	for _, s := range settings {
 		for i, r := range s.key {
 			if r == '.' {

@@ -35,8 +35,19 @@ type Request struct {
 	NewName                  string
 	IfNeeded, Cascade, Purge bool
 
+	// At is a tag, a branch, a version or a time of the table that is named.
+	At    string
+	Files []File
+
 	Removal       string
 	Since, Before time.Time
+}
+
+// File is a file that a command was given.
+type File struct {
+	// Name is as it was given. Path is absolute, or if InMount is set, below the mountpoint.
+	Name, Path string
+	InMount    bool
 }
 
 // Progress is how much of some long work is done. Total is 0 while it is unknown.

@@ -26,6 +26,7 @@ type Status struct {
 	Trash          TrashStatus     `json:"trash"`
 	Catalogs       []CatalogStatus `json:"catalogs"`
 	Cache          CacheStatus     `json:"cache"`
+	Derived        DerivedStatus   `json:"derived"`
 	Watches        int             `json:"watches"`
 	Polled         int             `json:"polled"`
 	Overflows      uint64          `json:"overflows"`
@@ -52,6 +53,13 @@ type CacheStatus struct {
 	Evictions   uint64  `json:"evictions"`
 	TTLSeconds  float64 `json:"ttl_seconds"`
 	PollSeconds float64 `json:"poll_seconds"`
+}
+
+// DerivedStatus describes the files that catfs makes from others. Made counts those of this mount, and Bytes is as of its last.
+type DerivedStatus struct {
+	Bytes    int64  `json:"bytes"`
+	MaxBytes int64  `json:"max_bytes"`
+	Made     uint64 `json:"made"`
 }
 
 // TrashStatus says how much the catalogs' trash holds. In status.json it can be a minute old.

@@ -9,21 +9,50 @@ import (
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/catalog/delegating"
 	"github.com/catfs/catfs/catalog/embedded"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"
 )
 
-// backEnds opens a catalog of each type that the config allows.
-var backEnds = map[string]func(context.Context, config.Catalog, *trash.Trash) (catalog.Catalog, error){
-	"embedded": openEmbedded,
-	"memory":   openEmbedded, // its ledger is what differs
+// Plugins are the parts that are slow to start. They are handed in, so that the commands need not import them.
+type Plugins struct {
+	Formats     []indexer.Format
+	IcebergAt   func(disk Disk, dir string) catalog.Log
+	OpenIceberg func(context.Context, config.Iceberg, Site) (delegating.Extension, error)
 }
 
-func openEmbedded(ctx context.Context, c config.Catalog, store *trash.Trash) (catalog.Catalog, error) {
-	return embedded.Open(ctx, store, embedded.Layout(c.Layout))
+// Disk is how a plug-in reaches tables, and tells the index of its changes.
+type Disk struct {
+	Local   *warehouse.Local
+	Store   warehouse.Store
+	Changed func(paths ...string)
+}
+
+// Site is what a catalog is opened with.
+type Site struct {
+	Disk
+	ReadOnly bool
+	Trash    *trash.Trash
+}
+
+func (d *Daemon) disk() Disk { return Disk{d.local, d.index, d.index.Changed} }
+
+// openCatalog opens a catalog of each type that the config allows.
+func (d *Daemon) openCatalog(ctx context.Context, c config.Catalog) (catalog.Catalog, error) {
+	site := Site{d.disk(), d.options.ReadOnly, d.stores[c.Name]}
+	if c.Type == catalog.Iceberg {
+		return d.options.Plugins.OpenIceberg(ctx, c.Iceberg, site)
+	}
+	builtIn, err := embedded.Open(ctx, site.Trash, embedded.Layout(c.Layout)) // a memory catalog differs only in its ledger
+	if err != nil || c.Extension == "" {
+		return builtIn, err
+	}
+	extension, err := d.options.Plugins.OpenIceberg(ctx, c.Iceberg, site)
+	return delegating.Wrap(builtIn, extension), err
 }
 
 func (d *Daemon) newStores() map[string]*trash.Trash {
@@ -37,16 +66,12 @@ func (d *Daemon) newStores() map[string]*trash.Trash {
 	return stores
 }
 
-func newManager(cfg *config.Config, stores map[string]*trash.Trash) (*catalog.Manager, error) {
+func (d *Daemon) newManager() (*catalog.Manager, error) {
 	loaders := map[string]catalog.Loader{}
-	for _, c := range cfg.Catalogs {
-		open := backEnds[c.Type]
-		if open == nil {
-			return nil, fmt.Errorf("the catalog %s has the type %q, which this catfs was built without", c.Name, c.Type)
-		}
-		loaders[c.Name] = func(ctx context.Context) (catalog.Catalog, error) { return open(ctx, c, stores[c.Name]) }
+	for _, c := range d.config.Catalogs {
+		loaders[c.Name] = func(ctx context.Context) (catalog.Catalog, error) { return d.openCatalog(ctx, c) }
 	}
-	return catalog.NewManager(loaders, cfg.DefaultCatalog)
+	return catalog.NewManager(loaders, d.config.DefaultCatalog)
 }
 
 func sessionCatalog(cfg *config.Config) config.Catalog {
@@ -56,7 +81,9 @@ func sessionCatalog(cfg *config.Config) config.Catalog {
 func allowedRoots(cfg *config.Config) []string {
 	roots := slices.Clone(cfg.AllowedRoots)
 	for _, c := range cfg.Catalogs {
-		roots = append(roots, c.Warehouse)
+		if roots = append(roots, c.Warehouse); c.Extension != "" {
+			roots = append(roots, c.Iceberg.Warehouse)
+		}
 	}
 	return roots
 }

@@ -29,6 +29,7 @@ import (
 type Options struct {
 	Config                       *config.Config
 	Mountpoint                   string
+	Plugins                      *Plugins
 	NoExec, ReadOnly, AllowOther bool
 	// Echo also gets each line of errors.log. It may be nil.
 	Echo io.Writer
@@ -88,9 +89,10 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	d.cleanups = append(d.cleanups, d.index.Close)
+	d.index.ReadLogs(cache.Dir, cache.MaxDisk, options.Plugins.Formats...)
 	unix.Umask(0) // each caller's own has been applied to the modes that it asks for
 	d.stores = d.newStores()
-	if d.catalogs, err = newManager(d.config, d.stores); err != nil {
+	if d.catalogs, err = d.newManager(); err != nil {
 		return err
 	}
 	if _, err := d.stores[catalog.SessionCatalog].Ledger().Records(ctx); errors.Is(err, ledger.ErrNewerFormat) {
@@ -108,6 +110,7 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	}
 	t := tree.New(d.catalogs, d.index, tree.Options{
 		ReadOnly: options.ReadOnly, Shared: options.AllowOther, Warehouses: warehouses, Logger: slog.New(log),
+		IcebergAt: func(dir string) catalog.Log { return options.Plugins.IcebergAt(d.disk(), dir) },
 		RootFiles: map[string]func() ([]byte, error){
 			control.StatusFile: func() ([]byte, error) { return tree.MarshalJSON(d.Status()) },
 			"errors.log":       log.contents,

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -60,13 +61,18 @@ func claimMountpoint(given string, cfg *config.Config) (*claim, error) {
 
 func refuseOverlap(table mounts.Table, mountpoint string, cfg *config.Config) error {
 	for _, c := range cfg.Catalogs {
-		outer, rest, err := table.Split(c.Warehouse)
-		if err != nil {
-			return err
+		for _, dir := range []string{c.Warehouse, c.Iceberg.Warehouse} {
+			outer, rest, err := table.Split(cmp.Or(dir, c.Warehouse))
+			if err != nil {
+				return err
+			}
+			if root := filepath.Join(outer, rest); warehouse.Within(root, mountpoint) || warehouse.Within(mountpoint, root) {
+				return fmt.Errorf("the mountpoint %s overlaps the warehouse %s, so catfs would list itself: choose a mountpoint outside it", mountpoint, root)
+			}
 		}
-		if root := filepath.Join(outer, rest); warehouse.Within(root, mountpoint) || warehouse.Within(mountpoint, root) {
-			return fmt.Errorf("the mountpoint %s overlaps the warehouse %s, so catfs would list itself: choose a mountpoint outside it", mountpoint, root)
-		}
+	}
+	if outer, rest, err := table.Split(cfg.Cache.Dir); cfg.Cache.Dir != "" && err == nil && warehouse.Within(mountpoint, filepath.Join(outer, rest)) {
+		return fmt.Errorf("cache.dir, %s, is in the mountpoint %s: set it to a directory outside", cfg.Cache.Dir, mountpoint)
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ func (d *Daemon) Status() *control.Status {
 			Hits: index.Hits, Misses: index.Misses, Evictions: index.Evictions,
 			TTLSeconds: d.config.Cache.TTL.Seconds(), PollSeconds: d.config.Cache.Poll.Seconds(),
 		},
+		Derived: control.DerivedStatus(d.index.DerivedStats()),
 		Watches: index.Watches, Overflows: index.Overflows, Warnings: append([]string{}, d.hints...),
 	}
 	for _, c := range d.config.Catalogs {

@@ -33,12 +33,14 @@ const (
 
 // Flags lists them all.
 var Flags = []Flag{
-	{Name: "format", Usage: "the files' `format`: parquet, orc, csv, json, avro, xml, text or binaryFile",
+	{Name: "format", Usage: "the files' `format`: parquet, orc, csv, json, avro, xml, text or binaryFile; or iceberg",
 		parse: set(text, func(t *catalog.Table, v string) { t.Format = v })},
 	{Name: "columns", Usage: "all the `columns`, as in SQL: 'id bigint NOT NULL, note string'",
 		parse: set(columns, func(t *catalog.Table, v []catalog.Column) { t.Columns = v })},
 	{Name: "partition-columns", Usage: "the partition `columns`, outermost first: 'dt date, region string'",
 		parse: set(columns, func(t *catalog.Table, v []catalog.Column) { t.PartitionColumns = v })},
+	{Name: "partition-by", Usage: "an Iceberg table's partition `transforms`: 'day(ts), bucket(16, id), region'",
+		parse: set(transforms, func(t *catalog.Table, v []string) { t.Partitioning = v })},
 	{Name: "buckets", Usage: "the `number` of buckets, or 0 for none", onColumns: true,
 		parse: set(strconv.Atoi, func(t *catalog.Table, v int) {
 			if t.Buckets.Count = v; v == 0 {

@@ -66,6 +66,22 @@ func names(value string) (found []string, _ error) {
 	return found, nil
 }
 
+// transforms splits at the commas that are outside parentheses and backquotes.
+func transforms(value string) (found []string, _ error) {
+	depth, quoted := 0, false
+	for _, part := range strings.FieldsFunc(value, func(r rune) bool {
+		if quoted = quoted != (r == '`'); !quoted {
+			depth += map[rune]int{'(': 1, ')': -1}[r]
+		}
+		return r == ',' && depth == 0 && !quoted
+	}) {
+		if part = strings.TrimSpace(part); part != "" {
+			found = append(found, part)
+		}
+	}
+	return found, nil
+}
+
 func position(value string) (catalog.Position, error) {
 	word, name, _ := strings.Cut(value, " ")
 	switch word = strings.ToLower(word); {

@@ -1,0 +1,235 @@
+// Package delegating wraps the session catalog in an extension, which serves the tables that it knows and passes on the rest.
+package delegating
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/keep"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
+)
+
+// Extension is a catalog of Iceberg tables that shares the built-in catalog's trash.
+type Extension interface {
+	keep.Catalog
+	catalog.Logs
+	// Dropped reports whether it was the one that put an item in the trash.
+	Dropped(item trash.Item) bool
+}
+
+// wrapped has the namespaces of both. What it does not define is the built-in catalog's alone.
+type wrapped struct {
+	keep.Tracker
+	extension Extension
+}
+
+// Wrap returns one catalog with the tables of both. Of two with one name, it has the extension's.
+func Wrap(builtIn keep.Catalog, extension Extension) keep.Tracker {
+	return wrapped{keep.AsTracker(builtIn), extension}
+}
+
+func (c wrapped) both() []keep.Catalog { return []keep.Catalog{c.Tracker, c.extension} }
+
+// union lists something in each catalog that has the namespace.
+func union[T any](c wrapped, list func(keep.Catalog) ([]T, error), compare func(a, b T) int) (all []T, err error) {
+	missing := 0
+	for _, part := range c.both() {
+		found, err := list(part)
+		if errors.Is(err, catalog.ErrNoSuchNamespace) && missing == 0 {
+			missing++
+		} else if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, compare)
+	return slices.CompactFunc(all, func(a, b T) bool { return compare(a, b) == 0 }), nil
+}
+
+func (c wrapped) ListNamespaces(ctx context.Context, parent catalog.Namespace) ([]catalog.Namespace, error) {
+	return union(c, func(part keep.Catalog) ([]catalog.Namespace, error) { return part.ListNamespaces(ctx, parent) }, slices.Compare)
+}
+
+func (c wrapped) ListTables(ctx context.Context, namespace catalog.Namespace) ([]string, error) {
+	return union(c, func(part keep.Catalog) ([]string, error) { return part.ListTables(ctx, namespace) }, strings.Compare)
+}
+
+func (c wrapped) LoadNamespace(ctx context.Context, name catalog.Namespace) (catalog.NamespaceInfo, error) {
+	info, err := c.Tracker.LoadNamespace(ctx, name)
+	if catalog.IsNotFound(err) {
+		return c.extension.LoadNamespace(ctx, name)
+	}
+	return info, err
+}
+
+func (c wrapped) LoadTable(ctx context.Context, id catalog.Identifier) (catalog.Table, error) {
+	table, err := c.extension.LoadTable(ctx, id)
+	if catalog.IsNotFound(err) {
+		return c.Tracker.LoadTable(ctx, id)
+	}
+	return table, err
+}
+
+// owner returns the catalog to ask about a table. If the extension cannot say, asking it gives the reason.
+func (c wrapped) owner(ctx context.Context, id catalog.Identifier) keep.Catalog {
+	if _, err := c.extension.LoadTable(ctx, id); catalog.IsNotFound(err) {
+		return c.Tracker
+	}
+	return c.extension
+}
+
+func (c wrapped) Log(ctx context.Context, id catalog.Identifier) (catalog.Log, error) {
+	return c.extension.Log(ctx, id)
+}
+
+func (c wrapped) LoadEvenIfMissing(ctx context.Context, id catalog.Identifier) (catalog.Table, error) {
+	return c.owner(ctx, id).LoadEvenIfMissing(ctx, id)
+}
+
+func (c wrapped) Identify(ctx context.Context, id catalog.Identifier) (string, error) {
+	return c.owner(ctx, id).Identify(ctx, id)
+}
+
+func (c wrapped) NamesByID(ctx context.Context) (map[string]catalog.Identifier, error) {
+	names := map[string]catalog.Identifier{}
+	for _, part := range c.both() {
+		found, err := part.NamesByID(ctx)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(names, found)
+	}
+	return names, nil
+}
+
+func (c wrapped) RequireUnused(ctx context.Context, location string) error {
+	return errors.Join(c.Tracker.RequireUnused(ctx, location), c.extension.RequireUnused(ctx, location))
+}
+
+// change keeps a change to one catalog from racing with a change of that name in the other.
+func (c wrapped) change(ctx context.Context, change func(context.Context) error) error {
+	return c.Ledger().Update(ctx, func(ctx context.Context, _ *ledger.Tx) error { return change(ctx) })
+}
+
+func (c wrapped) requireNoNamespace(ctx context.Context, name catalog.Namespace) error {
+	if _, err := c.LoadNamespace(ctx, name); !catalog.IsNotFound(err) {
+		return errors.Join(err, fmt.Errorf("the namespace %s %w: choose another name", name, catalog.ErrExists))
+	}
+	return nil
+}
+
+func (c wrapped) CreateNamespace(ctx context.Context, name catalog.Namespace, properties map[string]string) error {
+	return c.change(ctx, func(ctx context.Context) error {
+		if err := c.requireNoNamespace(ctx, name); err != nil {
+			return err
+		}
+		if len(name) > 1 {
+			return c.extension.CreateNamespace(ctx, name, properties)
+		}
+		return c.Tracker.CreateNamespace(ctx, name, properties)
+	})
+}
+
+func (c wrapped) AlterNamespace(ctx context.Context, name catalog.Namespace, changes ...catalog.PropertyChange) error {
+	if _, err := c.Tracker.LoadNamespace(ctx, name); catalog.IsNotFound(err) {
+		return c.extension.AlterNamespace(ctx, name, changes...)
+	}
+	return c.Tracker.AlterNamespace(ctx, name, changes...)
+}
+
+// inEach changes a namespace in each catalog that has it.
+func (c wrapped) inEach(ctx context.Context, name catalog.Namespace, change func(context.Context, keep.Catalog) error) error {
+	return c.change(ctx, func(ctx context.Context) error {
+		_, err := c.LoadNamespace(ctx, name)
+		for _, part := range c.both() {
+			if _, absent := part.LoadNamespace(ctx, name); err == nil && !catalog.IsNotFound(absent) {
+				err = change(ctx, part)
+			}
+		}
+		return err
+	})
+}
+
+func (c wrapped) RenameNamespace(ctx context.Context, from, to catalog.Namespace) error {
+	if err := c.requireNoNamespace(ctx, to); err != nil {
+		return err
+	}
+	return c.inEach(ctx, from, func(ctx context.Context, part keep.Catalog) error { return part.RenameNamespace(ctx, from, to) })
+}
+
+func (c wrapped) DropNamespace(ctx context.Context, name catalog.Namespace, cascade bool) error {
+	return c.inEach(ctx, name, func(ctx context.Context, part keep.Catalog) error { return part.DropNamespace(ctx, name, cascade) })
+}
+
+// claim puts a table at a name that is free in both, in a namespace that its catalog may not have yet.
+func (c wrapped) claim(ctx context.Context, part keep.Catalog, id catalog.Identifier, put func(context.Context) error) error {
+	return c.change(ctx, func(ctx context.Context) error {
+		if _, err := c.LoadNamespace(ctx, id.Namespace); err != nil {
+			return err
+		}
+		if _, err := c.LoadTable(ctx, id); !catalog.IsNotFound(err) {
+			return errors.Join(err, fmt.Errorf("the table %s %w: choose another name, or rename or drop that one", id, catalog.ErrExists))
+		}
+		_, err := part.LoadNamespace(ctx, id.Namespace)
+		if catalog.IsNotFound(err) {
+			err = part.CreateNamespace(ctx, id.Namespace, nil)
+		}
+		if err != nil {
+			return err
+		}
+		return put(ctx)
+	})
+}
+
+// CreateTable gives the extension the tables of its format, and those in the nested namespaces that only it can have.
+func (c wrapped) CreateTable(ctx context.Context, id catalog.Identifier, definition catalog.Table) error {
+	part := keep.Catalog(c.Tracker)
+	if strings.EqualFold(definition.Format, catalog.Iceberg) || len(id.Namespace) > 1 {
+		part = c.extension
+	} else if definition.Location != "" {
+		if err := c.extension.RequireUnused(ctx, definition.Location); err != nil {
+			return err
+		}
+	}
+	return c.claim(ctx, part, id, func(ctx context.Context) error { return part.CreateTable(ctx, id, definition) })
+}
+
+func (c wrapped) AlterTable(ctx context.Context, id catalog.Identifier, changes ...catalog.TableChange) error {
+	return c.owner(ctx, id).AlterTable(ctx, id, changes...)
+}
+
+func (c wrapped) RenameTable(ctx context.Context, from, to catalog.Identifier) error {
+	return c.change(ctx, func(ctx context.Context) error {
+		if _, err := c.LoadTable(ctx, from); err != nil {
+			return err
+		}
+		part := c.owner(ctx, from)
+		return c.claim(ctx, part, to, func(ctx context.Context) error { return part.RenameTable(ctx, from, to) })
+	})
+}
+
+func (c wrapped) DropTable(ctx context.Context, id catalog.Identifier) error {
+	return c.owner(ctx, id).DropTable(ctx, id)
+}
+
+func (c wrapped) dropper(item trash.Item) keep.Catalog {
+	if c.extension.Dropped(item) {
+		return c.extension
+	}
+	return c.Tracker
+}
+
+func (c wrapped) RestoreNamespace(ctx context.Context, name catalog.Namespace, item trash.Item) error {
+	return c.dropper(item).RestoreNamespace(ctx, name, item)
+}
+
+func (c wrapped) RestoreTable(ctx context.Context, id catalog.Identifier, item trash.Item) error {
+	part := c.dropper(item)
+	return c.claim(ctx, part, id, func(ctx context.Context) error { return part.RestoreTable(ctx, id, item) })
+}

@@ -1,0 +1,210 @@
+// Package iceberg is the Iceberg catalogs: a directory tree as Hadoop's, or a SQLite database as pyiceberg's and Spark's JDBC catalog.
+//
+// iceberg-go reads and writes the tables. Its catalogs are not used, since a listing must go through
+// the store that notices changes, a dropped table must go to the trash, and a commit must be synced.
+package iceberg
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/icebergio"
+	"github.com/catfs/catfs/warehouse"
+	"github.com/catfs/catfs/warehouse/ledger"
+	"github.com/catfs/catfs/warehouse/trash"
+)
+
+// Disk is how the tables are reached.
+type Disk struct {
+	Local *warehouse.Local
+	// Store may add a cache, and Changed, if set, is how that hears of each change.
+	Store   warehouse.Store
+	Changed func(paths ...string)
+}
+
+func (d Disk) changed(paths ...string) {
+	if d.Changed != nil {
+		d.Changed(paths...)
+	}
+}
+
+// Options says where a catalog is.
+type Options struct {
+	Disk
+	Warehouse string
+	// Database is the path of the SQLite file, or empty for a Hadoop catalog. Name is the catalog's name in it.
+	Database, Name string
+	ReadOnly       bool
+	// Trash takes what is dropped.
+	Trash *trash.Trash
+}
+
+// registry is where a catalog keeps its namespaces, and which metadata is each table's.
+type registry interface {
+	catalog.Namespaces
+	ListTables(ctx context.Context, namespace catalog.Namespace) ([]string, error)
+	// find returns a table's kind and place. Its error is ErrNoSuchTable if there is none.
+	find(ctx context.Context, id catalog.Identifier) (catalog.Table, pointer, error)
+
+	CreateNamespace(ctx context.Context, name catalog.Namespace, properties map[string]string) error
+	AlterNamespace(ctx context.Context, name catalog.Namespace, changes ...catalog.PropertyChange) error
+	RenameNamespace(ctx context.Context, from, to catalog.Namespace) error
+	RenameTable(ctx context.Context, from, to catalog.Identifier) error
+	createTable(ctx context.Context, id catalog.Identifier, definition catalog.Table) error
+
+	// These are steps of a change under the ledger. A namespace that is dropped has no tables or namespaces left.
+	dropTable(ctx context.Context, tx *ledger.Tx, id catalog.Identifier, discard discarder) error
+	dropNamespace(ctx context.Context, tx *ledger.Tx, name catalog.Namespace, cascade bool, discard discarder) error
+	restoreTable(ctx context.Context, tx *ledger.Tx, id catalog.Identifier, record dropped, item trash.Item) error
+	restoreNamespace(ctx context.Context, tx *ledger.Tx, name catalog.Namespace, record dropped, item trash.Item) error
+	close()
+}
+
+// Catalog is as fresh as its store is.
+type Catalog struct {
+	registry
+	options Options
+}
+
+// Open returns a catalog whose warehouse, or database, exists.
+func Open(ctx context.Context, options Options) (*Catalog, error) {
+	if options.Store == nil {
+		options.Store = options.Local
+	}
+	c := &Catalog{registry: hadoop{options}, options: options}
+	if options.Database != "" {
+		c.registry = &database{Options: options}
+	}
+	_, err := c.ListNamespaces(ctx, nil)
+	if err == nil {
+		err = c.Ledger().Recover(ctx)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close lets go of the database.
+func (c *Catalog) Close() { c.close() }
+
+// Ledger returns the ledger that drops are made under.
+func (c *Catalog) Ledger() *ledger.Ledger { return c.options.Trash.Ledger() }
+
+// Trash returns where what is dropped goes.
+func (c *Catalog) Trash() *trash.Trash { return c.options.Trash }
+
+// LoadTable implements catalog.Tables. A table whose metadata cannot be read has only its place, and listing it says why.
+func (c *Catalog) LoadTable(ctx context.Context, id catalog.Identifier) (catalog.Table, error) {
+	table, p, err := c.find(ctx, id)
+	if err != nil {
+		return table, err
+	}
+	table.Format = catalog.Iceberg
+	if m, err := p.last(ctx); err == nil {
+		if table.Metadata != "" {
+			table.Location, _ = icebergio.Path(m.Location())
+		}
+		table, _ = define(table, m)
+	}
+	if table.Kind = catalog.External; warehouse.Within(c.options.Warehouse, table.Location) {
+		table.Kind = catalog.Managed
+	}
+	return table, nil
+}
+
+// Log implements catalog.Logs.
+func (c *Catalog) Log(ctx context.Context, id catalog.Identifier) (catalog.Log, error) {
+	_, p, err := c.find(ctx, id)
+	return log{c.options.Disk, p}, err
+}
+
+// CreateTable implements catalog.Writer. A table with no columns takes those of the first file that is appended.
+func (c *Catalog) CreateTable(ctx context.Context, id catalog.Identifier, definition catalog.Table) error {
+	if err := checkName("table", id.Name); err != nil {
+		return err
+	}
+	if _, err := c.LoadNamespace(ctx, id.Namespace); err != nil {
+		return err
+	}
+	if _, _, err := c.find(ctx, id); err == nil {
+		return errTableExists(id)
+	}
+	return c.createTable(ctx, id, definition)
+}
+
+// AlterTable implements catalog.Writer.
+func (c *Catalog) AlterTable(ctx context.Context, id catalog.Identifier, changes ...catalog.TableChange) error {
+	l, err := c.Log(ctx, id)
+	if err != nil {
+		return err
+	}
+	return l.Alter(ctx, changes...)
+}
+
+// RequireUnused fails if a location overlaps the warehouse.
+func (c *Catalog) RequireUnused(ctx context.Context, location string) error {
+	path, _, _ := c.options.Local.Resolve(ctx, location)
+	if root, _, _ := c.options.Local.Resolve(ctx, c.options.Warehouse); overlaps(path, root) {
+		return catalog.Invalidf("%s overlaps the Iceberg warehouse %s: choose another location", location, c.options.Warehouse)
+	}
+	return nil
+}
+
+func overlaps(a, b string) bool { return warehouse.Within(a, b) || warehouse.Within(b, a) }
+
+// maxName leaves room in a directory's name for what makes it unique.
+const maxName = 200
+
+// isName reports whether a name can be a directory's that a listing shows.
+func isName(name string) bool {
+	return name != "" && name[0] != '.' && len(name) <= 255 && !strings.ContainsAny(name, "/\x00")
+}
+
+// checkName keeps out what Hadoop takes for a URI's scheme, and what one engine escapes in a path and another does not.
+func checkName(what, name string) error {
+	if !isName(name) || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsAny(name, ":%?#\\\n") || what == "namespace" && strings.Contains(name, ".") {
+		return catalog.Invalidf("%q cannot name a %s: use up to %d letters, digits, _ and -", name, what, maxName)
+	}
+	return nil
+}
+
+func checkNamespace(name catalog.Namespace) error {
+	for _, level := range name {
+		if err := checkName("namespace", level); err != nil {
+			return err
+		}
+	}
+	if len(name) == 0 {
+		return checkName("namespace", "")
+	}
+	return nil
+}
+
+func errNoNamespace(name catalog.Namespace) error {
+	return fmt.Errorf("%w: %s", catalog.ErrNoSuchNamespace, name)
+}
+
+func errNoTable(id catalog.Identifier) error { return fmt.Errorf("%w: %s", catalog.ErrNoSuchTable, id) }
+
+func errTableExists(id catalog.Identifier) error {
+	return fmt.Errorf("the table %s %w: choose another name, or rename or drop that one", id, catalog.ErrExists)
+}
+
+func errNamespaceExists(name catalog.Namespace) error {
+	return fmt.Errorf("the namespace %s %w: choose another name", name, catalog.ErrExists)
+}
+
+// tableDirOf returns the directory that a metadata file is usually two levels below.
+func tableDirOf(metadata string) string {
+	path, err := icebergio.Path(metadata)
+	if err != nil {
+		return metadata
+	}
+	return filepath.Dir(filepath.Dir(path))
+}

@@ -1,0 +1,179 @@
+package iceberg
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/icebergio"
+	"github.com/catfs/catfs/warehouse"
+)
+
+// pointer says which metadata is a table's, and moves on from it just once.
+type pointer interface {
+	// last returns the metadata as it was when the table was found, and current as it is now.
+	last(ctx context.Context) (table.Metadata, error)
+	current(ctx context.Context) (base, error)
+	// swap makes next follow from, which is the zero base for a new table. It gives errLostRace if another did so first.
+	swap(ctx context.Context, files icebergio.Files, from base, next table.Metadata) error
+}
+
+// base is the metadata that a commit starts from.
+type base struct {
+	table.Metadata
+	location string
+	number   int64
+}
+
+var (
+	errLostRace = errors.New("another writer committed first")
+	// errUnknown marks a failure after which the commit may yet stand, so that its files must stay.
+	errUnknown = errors.New("the commit may have gone through, so look at .meta/versions.tsv before you try again")
+)
+
+// encode returns metadata as a file, and how that file's name ends.
+func encode(m table.Metadata) (content []byte, suffix string, err error) {
+	content, err = json.Marshal(m)
+	if err != nil || !strings.EqualFold(m.Properties()[table.MetadataCompressionKey], "gzip") {
+		return content, ".metadata.json", err
+	}
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err = w.Write(content)
+	err = errors.Join(err, w.Close())
+	return zipped.Bytes(), ".gz.metadata.json", err
+}
+
+// directory is the pointer of a table that only its directory knows: the file with the highest number.
+type directory struct {
+	Disk
+	root string
+}
+
+func (d directory) last(ctx context.Context) (table.Metadata, error) {
+	current, err := icebergio.FindCurrent(ctx, d.Store, d.Local, d.root)
+	if err != nil {
+		return nil, err
+	}
+	return current.Metadata.Metadata, nil
+}
+
+func (d directory) current(ctx context.Context) (base, error) {
+	current, err := icebergio.FindCurrent(ctx, d.Local, d.Local, d.root)
+	if err != nil {
+		return base{}, err
+	}
+	location, _ := icebergio.Path(current.Location())
+	location, _, _ = d.Local.Resolve(ctx, location)
+	switch root, _, _ := d.Local.Resolve(ctx, d.root); {
+	case current.Number == 0:
+		err = warehouse.Refuse(unix.EROFS, "a catalog that is not mounted here keeps the Iceberg table at %s, and would not see a commit: mount that catalog", d.root)
+	case location != root:
+		err = warehouse.Refuse(unix.EROFS, "the Iceberg table at %s was moved or copied from %s, where new files would go: put it back", d.root, location)
+	case current.Unfinished != "":
+		err = warehouse.Refuse(unix.EBUSY, "%s is half written: wait for its writer, or remove it", current.Unfinished)
+	}
+	return base{current.Metadata.Metadata, current.Path, current.Number}, err
+}
+
+func (d directory) swap(_ context.Context, files icebergio.Files, from base, next table.Metadata) error {
+	content, suffix, err := encode(next)
+	if err != nil {
+		return err
+	}
+	number := strconv.FormatInt(from.number+1, 10)
+	target, err := files.Real(path.Join(d.root, icebergio.MetadataDir, "v"+number+suffix))
+	dir := path.Dir(target)
+	staged := path.Join(dir, "."+uuid.NewString()+".tmp")
+	if err == nil {
+		err = files.WriteFile(staged, content)
+	}
+	if err == nil {
+		err = warehouse.Move(staged, target)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return errLostRace
+	} else if err != nil {
+		return err
+	}
+	defer d.changed(target)
+	if err := warehouse.SyncDir(dir); err != nil {
+		return errors.Join(err, errUnknown)
+	}
+	// Readers look past the hint, so it does not matter if this fails. Hadoop would check it against its old checksum.
+	if files.WriteFile(staged, []byte(number)) == nil {
+		_ = warehouse.Unlink(path.Join(dir, "."+icebergio.HintName+".crc"))
+		_ = warehouse.MoveOver(staged, path.Join(dir, icebergio.HintName))
+	}
+	return nil
+}
+
+// row is the pointer of a table in a database.
+type row struct {
+	*database
+	id    catalog.Identifier
+	found string
+}
+
+func (r row) last(context.Context) (table.Metadata, error) {
+	m, err := icebergio.Load(r.Local, r.found)
+	if err != nil {
+		return nil, err
+	}
+	return m.Metadata, nil
+}
+
+func (r row) current(ctx context.Context) (base, error) {
+	found, p, err := r.find(ctx, r.id)
+	if err != nil {
+		return base{}, err
+	}
+	m, err := p.last(ctx)
+	digits, _, _ := strings.Cut(path.Base(found.Metadata), "-")
+	number, _ := strconv.ParseInt(digits, 10, 64)
+	return base{m, found.Metadata, number + 1}, err
+}
+
+func (r row) swap(ctx context.Context, files icebergio.Files, from base, next table.Metadata) error {
+	content, suffix, err := encode(next)
+	dir := next.Properties().Get(table.WriteMetadataPathKey, strings.TrimSuffix(next.Location(), "/")+"/"+icebergio.MetadataDir)
+	location := fmt.Sprintf("%s/%05d-%s%s", strings.TrimSuffix(dir, "/"), from.number, uuid.NewString(), suffix)
+	if err == nil {
+		err = files.WriteFile(location, content)
+	}
+	if err != nil {
+		return err
+	}
+	reachedCommit := false
+	err = r.update(ctx, func(e *edit) (err error) {
+		key, _ := keyOf(r.id.Namespace)
+		switch current, exists := e.metadata(r.id); {
+		case from.Metadata == nil:
+			err = e.register(r.id, location)
+		case !exists:
+			err = errNoTable(r.id)
+		case current != from.location:
+			err = errLostRace
+		default:
+			e.exec("UPDATE iceberg_tables SET metadata_location = ?4, previous_metadata_location = ?5"+isTableRow, key, r.id.Name, location, current)
+		}
+		reachedCommit = err == nil && e.err == nil
+		return err
+	})
+	if err != nil && reachedCommit {
+		return errors.Join(err, errUnknown)
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/catfs/catfs/warehouse"
+)
+
+// Iceberg configures an Iceberg catalog, or the extension of spark_catalog. It is zero for any other.
+type Iceberg struct {
+	Type      string // "hadoop" or "sql"
+	Warehouse string
+	// Database is the path of a sql catalog's SQLite file, and Name is the catalog's name in it.
+	Database, Name string
+}
+
+const iceberg = "iceberg"
+
+func parseIcebergType(e entry) (string, error) {
+	if strings.EqualFold(scalar(e), "jdbc") { // Spark's name for it
+		return "sql", nil
+	}
+	return oneOf("type of Iceberg catalog", "hadoop", "sql")(e)
+}
+
+// parseDatabase reads a SQLite URI as SQLAlchemy or JDBC has it, or a path.
+func parseDatabase(e entry) (string, error) {
+	const wanted = `a SQLite database, such as "sqlite:///data/catalog.db"`
+	uri, isText := e.value.(string)
+	path, isURI := strings.CutPrefix(strings.TrimPrefix(uri, "jdbc:"), "sqlite:")
+	if isURI {
+		path, _, _ = strings.Cut(path, "?")
+	}
+	rest, hasSlashes := strings.CutPrefix(path, "///")
+	if !isText || rest == "" || strings.Contains(path, ":memory:") || !isURI && strings.Contains(uri, ":") {
+		return "", mismatch(e, wanted)
+	}
+	if e.value = rest; !hasSlashes {
+		return parsePath(e)
+	}
+	// To SQLAlchemy three slashes start a relative path, and to most people an absolute one.
+	relative, err := parsePath(e)
+	if _, missing := os.Stat(relative); missing == nil || err != nil || strings.ContainsAny(rest[:1], "/~$.") {
+		return relative, err
+	}
+	e.value = "/" + rest
+	return parsePath(e)
+}
+
+// finishIceberg checks the keys of one catalog against each other.
+func (b *builder) finishIceberg(c *Catalog) error {
+	at := func(option string) entry { return b.setBy["catalog."+c.Name+"."+option] }
+	i, cause := &c.Iceberg, at("extension")
+	if c.Name == sparkCatalog && c.Type == iceberg {
+		return at("type").errorf(`the built-in catalog stays: write extension = "iceberg" to give it Iceberg tables too`)
+	}
+	if c.Type == iceberg {
+		cause, i.Warehouse = at("type"), cmp.Or(i.Warehouse, c.Warehouse)
+	}
+	switch {
+	case c.Extension != "" && c.Name != sparkCatalog:
+		return cause.errorf(`only %s takes an extension: write type = "iceberg"`, sparkCatalog)
+	case c.Extension == "" && at("extension_warehouse").path != nil:
+		return at("extension_warehouse").errorf(`the catalog has no extension: add extension = "iceberg", or write warehouse`)
+	case c.Extension == "" && c.Type != iceberg:
+		for _, option := range []string{"catalog_type", "uri", "catalog_name"} {
+			if at(option).path != nil {
+				return at(option).errorf(`this is an Iceberg catalog's key: add type = "iceberg", or for %s extension = "iceberg"`, sparkCatalog)
+			}
+		}
+		return nil
+	case i.Type == "":
+		return cause.errorf(`an Iceberg catalog needs a catalog_type: write "hadoop" or "sql"`)
+	case i.Type == "sql" && i.Database == "":
+		return at("catalog_type").errorf(`a sql catalog needs a uri, such as "sqlite:///data/catalog.db"`)
+	case i.Type == "hadoop" && i.Database != "":
+		return at("uri").errorf(`a hadoop catalog is only its warehouse: remove the uri, or write catalog_type = "sql"`)
+	case c.Extension != "" && (i.Warehouse == "" || warehouse.Within(i.Warehouse, c.Warehouse) || warehouse.Within(c.Warehouse, i.Warehouse)):
+		return cause.errorf("the extension needs a directory apart from %s, where Iceberg tables are found without it: set extension_warehouse", c.Warehouse)
+	}
+	i.Name = cmp.Or(i.Name, c.Name)
+	return nil
+}
+
+const sparkCatalogPrefix = "spark.sql.catalog."
+
+// What Spark's classes for a catalog amount to. Delta's adds nothing, as its tables are found by their logs.
+var sparkClasses = map[string][]string{
+	"org.apache.iceberg.spark.SparkCatalog":           {"type", iceberg},
+	"org.apache.iceberg.spark.SparkSessionCatalog":    {"extension", iceberg},
+	"org.apache.spark.sql.delta.catalog.DeltaCatalog": nil,
+}
+
+var sparkImplementations = map[string]string{"org.apache.iceberg.hadoop.HadoopCatalog": "hadoop", "org.apache.iceberg.jdbc.JdbcCatalog": "sql"}
+
+// fromSparkCatalog returns what one of Spark's keys for a catalog stands for. The option is empty for one that matters only to Spark.
+func fromSparkCatalog(e entry) (name, option string, value any, _ error) {
+	name, option, _ = strings.Cut(strings.TrimPrefix(e.key(), sparkCatalogPrefix), ".")
+	switch option = strings.ToLower(option); {
+	case e.isTable(), option == "cache-enabled", slices.ContainsFunc([]string{"cache.", "jdbc.", "table-default.", "table-override."}, func(prefix string) bool { return strings.HasPrefix(option, prefix) }):
+		return name, "", nil, nil
+	case option == "":
+		meaning, known := sparkClasses[scalar(e)]
+		if !known || meaning == nil && name != sparkCatalog {
+			return "", "", nil, fmt.Errorf("catfs has no such catalog: use Iceberg's SparkCatalog, or to mount a directory of tables, set catalog.%s.warehouse instead", name)
+		} else if meaning == nil {
+			return name, "", nil, nil
+		}
+		return name, meaning[0], meaning[1], nil
+	case option == "type":
+		return name, "catalog_type", e.value, nil
+	case option == "catalog-impl":
+		return name, "catalog_type", cmp.Or(sparkImplementations[scalar(e)], scalar(e)), nil
+	case option == "warehouse" && name == sparkCatalog:
+		return name, "extension_warehouse", e.value, nil
+	case option == "warehouse", option == "uri":
+		return name, option, e.value, nil
+	}
+	return "", "", nil, errors.New("unknown key; of an Iceberg catalog's, catfs takes type, catalog-impl, uri and warehouse")
+}

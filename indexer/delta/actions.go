@@ -1,0 +1,113 @@
+package delta
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"regexp"
+
+	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/warehouse/locate"
+)
+
+// action is a line of a commit, or a row of a checkpoint. Those that do not decide rows are left out.
+type action struct {
+	Add, Remove *fileAction
+	MetaData    *metadata
+	Protocol    *protocol
+	Sidecar     *struct{ Path string }
+	CommitInfo  *commitInfo
+}
+
+type fileAction struct {
+	Path string
+	// PartitionValues stays text, so that the many files of one partition can share its decoding.
+	PartitionValues rawJSON
+	Size            int64
+	DeletionVector  *vector
+}
+
+type rawJSON string
+
+func (r *rawJSON) UnmarshalJSON(text []byte) error {
+	*r = rawJSON(text)
+	return nil
+}
+
+type metadata struct {
+	Format           struct{ Provider string }
+	SchemaString     string
+	PartitionColumns []string
+	Configuration    textMap
+}
+
+type protocol struct {
+	MinReaderVersion int
+	ReaderFeatures   []string
+}
+
+// commitInfo is free in form, so its fields may have any type.
+type commitInfo struct {
+	Operation         any
+	InCommitTimestamp any
+}
+
+// textMap is an object, or the list of pairs that a checkpoint's map becomes. A null is empty.
+type textMap map[string]string
+
+func (m *textMap) UnmarshalJSON(text []byte) error {
+	if !bytes.HasPrefix(text, []byte("[")) {
+		return json.Unmarshal(text, (*map[string]string)(m))
+	}
+	var pairs []struct{ Key, Value string }
+	err := json.Unmarshal(text, &pairs)
+	*m = textMap{}
+	for _, pair := range pairs {
+		(*m)[pair.Key] = pair.Value
+	}
+	return err
+}
+
+// errUnfinished is a file that ends in the middle of an action, or before its first.
+var errUnfinished = errors.New("it ends too soon")
+
+func readActions(file io.Reader, visit func(*action) error) error {
+	decoder := json.NewDecoder(bufio.NewReaderSize(file, 32<<10))
+	for count := 1; ; count++ {
+		var a action
+		switch err := decoder.Decode(&a); {
+		case errors.Is(err, io.EOF) && count > 1:
+			return nil
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return errUnfinished
+		case err != nil:
+			return fmt.Errorf("action %d: %w", count, err)
+		}
+		if err := visit(&a); err != nil {
+			return err
+		}
+	}
+}
+
+var uriScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:/`)
+
+// resolve returns where a path in the log leads. It is a URI, which may be relative to dir.
+func resolve(dir, uri string) (string, error) {
+	decoded, err := url.PathUnescape(uri)
+	switch {
+	case err != nil || uri == "":
+		return "", fmt.Errorf("the log has the path %q, which is not a URI: restore the log", uri)
+	case uri[0] != '/' && !uriScheme.MatchString(uri):
+		return path.Join(dir, decoded), nil
+	}
+	local, isLocal := locate.Literal(decoded)
+	if !isLocal {
+		return "", logged.Unsupported("the table has a file at %s, not on this machine", uri)
+	}
+	return local, nil
+}

@@ -1,0 +1,208 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/warehouse"
+)
+
+const (
+	// retention is how long a path still opens after a commit has taken it out of the listing.
+	retention = 15 * time.Minute
+	// graceHold keeps a version that the cache has no room for while it is in use, or each lookup would replay the log.
+	graceHold = 10 * time.Second
+	// maxPassEntries bounds the names in the old listings of one table that readers may still be in the middle of.
+	maxPassEntries = 1 << 22
+)
+
+// logRecord is what outlasts a version of a table: what readers of earlier ones may still ask for.
+type logRecord struct {
+	index      *Index
+	key        logKey
+	born       time.Time
+	loading    sync.Mutex // held while a version is read, so that many requests share that
+	distrusted atomic.Bool
+
+	mu     sync.Mutex
+	held   *version
+	hold   *time.Timer
+	served *int64 // the number of the last version that was read
+
+	// retired holds the files that have left a directory, and nil for a directory that has gone, by path.
+	retired map[string]retiredName
+	passes  []oldPass // oldest first
+	sweep   *time.Timer
+}
+
+type retiredName struct {
+	file  *LoggedFile
+	until time.Time
+}
+
+type oldPass struct {
+	*listing
+	until time.Time
+}
+
+func (r *logRecord) kept() *version {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v, cached := r.index.cache.Kept(r.key.String()).(*version)
+	if r.held == nil {
+		return v
+	}
+	if !cached {
+		r.hold.Reset(graceHold)
+	}
+	return r.held
+}
+
+func (r *logRecord) isAt(head logged.Head) bool {
+	v := r.kept()
+	return v != nil && v.head == head
+}
+
+func (r *logRecord) keep(v *version) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.index.cache.Keep(r.key.String(), v)
+	if r.held, r.served = v, v.Number; r.hold != nil {
+		r.hold.Reset(graceHold)
+		return
+	}
+	r.hold = time.AfterFunc(graceHold, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.held = nil
+	})
+}
+
+// advance returns the version at a head. r.loading is held.
+func (r *logRecord) advance(ctx context.Context, head logged.Head) (*version, error) {
+	previous, distrusted := r.kept(), r.distrusted.Swap(false)
+	if previous != nil && previous.head == head && !distrusted {
+		return previous, nil
+	}
+	seed := previous
+	if current := r.index.logs.find(logKey{r.key.format, r.key.root, ""}); seed == nil && current != nil {
+		seed = current.kept()
+	}
+	if distrusted {
+		seed = nil
+	}
+	v, err := r.load(ctx, head, r.key.at, seed)
+	if err != nil {
+		if distrusted {
+			r.distrusted.Store(true)
+		}
+		return nil, err
+	}
+	if previous != nil {
+		r.retire(previous, v, false)
+	} else if r.served != nil && (v.Number == nil || *v.Number != *r.served) {
+		// The version that readers have seen was evicted. If the log no longer has it, they cannot be helped.
+		if seen, err := r.load(ctx, head, logged.Pin(*r.served), v); err == nil {
+			r.retire(seen, v, true)
+		}
+	}
+	r.keep(v)
+	return v, nil
+}
+
+func (r *logRecord) load(ctx context.Context, head logged.Head, at string, seed *version) (*version, error) {
+	var other *logged.Version
+	if seed != nil {
+		other = seed.Version
+	}
+	loaded, err := head.Load(ctx, at, other)
+	if err != nil {
+		return nil, err
+	}
+	if loaded == other && seed.record == r {
+		return &version{head, seed.versionDirs}, nil
+	}
+	return &version{head, newVersionDirs(r, loaded, seed)}, nil
+}
+
+// retire remembers what one version lists and the next does not. With all, that includes directories that were never read.
+func (r *logRecord) retire(old, now *version, all bool) {
+	until, gone := time.Now().Add(retention), map[string]*LoggedFile{}
+	var passes []oldPass
+	for path, dir := range old.dirs {
+		next := now.dirs[path]
+		if next == nil {
+			gone[path] = nil
+		} else if next.signature == dir.signature {
+			continue
+		}
+		if all {
+			_, _ = old.list(path)
+		}
+		// Nobody read it in that version, if it has only an earlier listing.
+		l := cmp.Or(dir.listed.Load(), dir.earlier.Load())
+		if l == nil {
+			continue
+		}
+		passes = append(passes, oldPass{l, until})
+		stays := now.identities(next)
+		for _, e := range l.entries {
+			if e.file != nil && !stays[e.file.identity] {
+				gone[warehouse.Join(path, e.name)] = e.file
+			}
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.retired == nil {
+		r.retired = map[string]retiredName{}
+	}
+	for path, file := range gone {
+		r.retired[path] = retiredName{file, until}
+	}
+	r.passes = append(r.passes, passes...)
+	room, first := maxPassEntries, len(r.passes)
+	for ; first > 0 && room > 0; first-- {
+		room -= len(r.passes[first-1].entries) + 1
+	}
+	if r.passes = slices.Delete(r.passes, 0, first); r.sweep == nil && len(r.passes)+len(r.retired) > 0 {
+		r.sweep = time.AfterFunc(retention, r.expire)
+	}
+}
+
+// expire lets go of what is past its time. The kernel forgets it when the table is next compared.
+func (r *logRecord) expire() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(r.retired, func(_ string, name retiredName) bool { return now.After(name.until) })
+	r.passes = slices.DeleteFunc(r.passes, func(p oldPass) bool { return now.After(p.until) })
+	if r.sweep = nil; len(r.passes)+len(r.retired) > 0 {
+		r.sweep = time.AfterFunc(time.Minute, r.expire)
+	}
+}
+
+// findRetired returns a file, or nil for a directory, that was at a path not long ago.
+func (r *logRecord) findRetired(path string) (_ *LoggedFile, found bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	name, found := r.retired[path]
+	return name.file, found
+}
+
+func (r *logRecord) findPass(generation uint64) *listing {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, p := range slices.Backward(r.passes) {
+		if p.generation == generation {
+			return p.listing
+		}
+	}
+	return nil
+}

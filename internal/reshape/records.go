@@ -1,0 +1,44 @@
+package reshape
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+)
+
+// Records visits the file's rows as Arrow has them, with some of its leaf columns, or all if leaves is nil.
+func (f *File) Records(ctx context.Context, leaves []int, visit func(arrow.RecordBatch) error) error {
+	if f.Reader.NumRows() == 0 {
+		return nil
+	}
+	reader, err := f.arrowReader()
+	if err != nil {
+		return err
+	}
+	records, err := reader.GetRecordReader(ctx, leaves, nil)
+	if err != nil {
+		return err
+	}
+	defer records.Release()
+	for records.Next() {
+		if err := visit(records.RecordBatch()); err != nil {
+			return err
+		}
+	}
+	return records.Err()
+}
+
+func (f *File) arrowReader() (*pqarrow.FileReader, error) {
+	return pqarrow.NewFileReader(f.Reader, pqarrow.ArrowReadProperties{BatchSize: 2 * batchLevels}, memory.DefaultAllocator)
+}
+
+// ArrowSchema returns the schema of all of the file's Records.
+func (f *File) ArrowSchema() (*arrow.Schema, error) {
+	reader, err := f.arrowReader()
+	if err != nil {
+		return nil, err
+	}
+	return reader.Schema()
+}
