@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -49,7 +50,7 @@ func (b *bench) commits(python *library, l lake, f format) error {
 	}
 	times := make([]time.Duration, b.shrunk(commitSamples))
 	for i := range times {
-		if times[i], err = untilCommitListed(python, table, fmt.Sprintf("added-%05d.parquet", i)); err != nil {
+		if times[i], err = untilCommitListed(python, table, fmt.Sprintf("added-%05d", i)); err != nil {
 			return fmt.Errorf("commit %d: %w", i, err)
 		}
 	}
@@ -63,9 +64,9 @@ func (b *bench) commits(python *library, l lake, f format) error {
 }
 
 // untilCommitListed times from the commit's atomic step to the end of the first whole listing of the file's directory that has it.
-func untilCommitListed(python *library, table, name string) (time.Duration, error) {
+func untilCommitListed(python *library, table, stem string) (time.Duration, error) {
 	var path string
-	if err := python.call(&path, "stage", name); err != nil {
+	if err := python.call(&path, "stage", stem+".parquet"); err != nil {
 		return 0, err
 	}
 	var committed int64
@@ -75,7 +76,7 @@ func untilCommitListed(python *library, table, name string) (time.Duration, erro
 			return false, err
 		}
 		names, err := dir.Readdirnames(-1) // os.ReadDir would add the time to sort them
-		return slices.Contains(names, name), errors.Join(err, dir.Close())
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, stem) }), errors.Join(err, dir.Close())
 	})
 	return time.Since(time.Unix(0, committed)), err
 }

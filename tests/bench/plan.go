@@ -2,9 +2,13 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// nameMark is what catfs adds to the names of an Iceberg table's files, so that they cannot collide. A rewritten file's differs.
+var nameMark = regexp.MustCompile(`-[0-9a-f]{16}\.parquet$`)
 
 // plan lists a table on a new mount, beside its own library loading it.
 func (b *bench) plan(python *library, l lake, f format) error {
@@ -35,12 +39,13 @@ func (b *bench) plan(python *library, l lake, f format) error {
 	return nil
 }
 
-// listing times a command that prints a table's files. Its result is their paths in the table, sorted.
+// listing times a command that prints a table's files. Its result is their paths in the table, unmarked and sorted.
 func (b *bench) listing(m *mounted, table string, files int, args ...string) (outcome, error) {
 	took, printed, err := b.timeOutput(work{args: always(args...), lines: files}, m)
 	var paths []string
 	for line := range strings.Lines(string(printed)) {
-		paths = append(paths, strings.TrimPrefix(strings.TrimSuffix(line, "\n"), table+"/"))
+		path := strings.TrimPrefix(strings.TrimSuffix(line, "\n"), table+"/")
+		paths = append(paths, nameMark.ReplaceAllString(path, ".parquet"))
 	}
 	slices.Sort(paths)
 	return outcome{took, paths}, err
