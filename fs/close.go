@@ -81,7 +81,18 @@ func (f *filesystem) publish(w *writing, at tree.Place) error {
 	f.mu.Unlock()
 	f.expire(outdated)
 	f.dropListing(parent)
+	f.dropDefined(parent)
 	return nil
+}
+
+// dropDefined has the kernel list a table again if a file in its .meta has changed: an Iceberg table's definition decides its files' names.
+func (f *filesystem) dropDefined(dir *node) {
+	f.mu.Lock()
+	table, isMeta := dir.parent, dir.depth() == tableDepth+1 && tree.IsMeta(dir.dir.Dir)
+	f.mu.Unlock()
+	if isMeta {
+		f.dropListing(table)
+	}
 }
 
 func (f *filesystem) movesOf(n *node) uint32 {

@@ -5,17 +5,14 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/fusemount"
 )
-
-// Subtype makes a mount's type "fuse.catfs".
-const Subtype = "catfs"
 
 const (
 	fuseDevice = "/dev/fuse"
@@ -24,9 +21,6 @@ const (
 
 // maxWrite bounds reads too. With a header, 1 MiB would not fit the pipe that splices them.
 const maxWrite = 512 << 10
-
-// ErrBusy means that a process still has a file or its working directory in the mount.
-var ErrBusy = errors.New("it is in use")
 
 // Mount serves a tree at an absolute path, and returns once the kernel has agreed to it.
 // The calling process must not use the mount: that can deadlock.
@@ -64,7 +58,7 @@ func (f *filesystem) attach() (*fuse.Server, error) {
 	if options.AllowOther && os.Getuid() != 0 && !usersMayAllowOther() {
 		return nil, fmt.Errorf("--allow-other needs root, or the line user_allow_other in %s: add it there, or mount without that flag", fuseConfig)
 	}
-	if _, err := findFusermount(); err != nil {
+	if _, err := fusemount.FindHelper(); err != nil {
 		return nil, err
 	}
 	kernel, err := fuse.NewServer(f, f.mountpoint, &options)
@@ -85,7 +79,7 @@ func (f *filesystem) mountOptions() fuse.MountOptions {
 		flags = append(flags, "noexec")
 	}
 	return fuse.MountOptions{
-		Name: Subtype, FsName: f.options.Source, Options: flags,
+		Name: fusemount.Subtype, FsName: f.options.Source, Options: flags,
 		DirectMountFlags: directFlags, AllowOther: f.tree.IsShared(),
 		// Or O_TRUNC would come after the open, as a change to the published file.
 		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
@@ -106,50 +100,4 @@ func usersMayAllowOther() bool {
 		}
 	}
 	return errors.Is(err, os.ErrPermission)
-}
-
-func findFusermount() (string, error) {
-	for _, name := range []string{"fusermount3", "/bin/fusermount3", "fusermount", "/bin/fusermount"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("fusermount3 is not installed, and without root it is needed: install the fuse3 package, as with `sudo apt install fuse3`")
-}
-
-// Unmount unmounts a mount, alive or dead, from any process. With force it
-// does so even while the mount is in use; its files then close when their users are done.
-func Unmount(mountpoint string, force bool) error {
-	flags, args := unix.UMOUNT_NOFOLLOW, []string{"-u"}
-	if force {
-		flags, args = flags|unix.MNT_DETACH, append(args, "-z")
-	}
-	err := unix.Unmount(mountpoint, flags)
-	if errors.Is(err, unix.EPERM) {
-		err = runFusermount(append(args, "--", mountpoint))
-	}
-	if errors.Is(err, unix.EBUSY) {
-		err = ErrBusy
-	}
-	if err != nil {
-		return fmt.Errorf("cannot unmount %s: %w", mountpoint, err)
-	}
-	return nil
-}
-
-func runFusermount(args []string) error {
-	program, err := findFusermount()
-	if err != nil {
-		return err
-	}
-	command := exec.Command(program, args...)
-	command.Env = append(os.Environ(), "LC_ALL=C")
-	output, err := command.CombinedOutput()
-	switch {
-	case err == nil:
-		return nil
-	case strings.Contains(string(output), "resource busy"):
-		return ErrBusy
-	}
-	return fmt.Errorf("%s: %w", strings.TrimSpace(string(output)), err)
 }

@@ -60,6 +60,7 @@ func (f *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newNa
 	for _, n := range listed { // what is hidden in a directory depends on where that is
 		f.dropListing(n)
 	}
+	f.dropDefined(to.node)
 	return fuse.OK
 }
 

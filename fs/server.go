@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/fusemount"
 )
 
 // Options configures a mount. The zero value of each switch is the fast setting.
@@ -82,7 +83,7 @@ func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem
 	return f
 }
 
-func (f *filesystem) String() string { return Subtype }
+func (f *filesystem) String() string { return fusemount.Subtype }
 
 func (f *filesystem) Init(kernel *fuse.Server) {
 	f.kernel = kernel

@@ -12,7 +12,7 @@ import (
 
 func TestUsage(t *testing.T) {
 	l := newLake(t)
-	for _, command := range strings.Fields("mount unmount demo status sync refresh ls describe files check") {
+	for _, command := range strings.Fields("mount unmount demo status sync refresh ls describe files path check") {
 		l.wantText(l.ok(command, "--help"), "Examples:\n", "--json")
 		l.fails(2, "unknown flag", command, "--no-such-flag")
 		l.fails(2, "write `catfs "+command, command, "a", "b", "c")

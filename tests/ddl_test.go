@@ -127,7 +127,7 @@ func TestCreateAlterAndDropFromScripts(t *testing.T) {
 	l.ok("create", "sales.o", "--if-not-exists")
 	l.fails(1, "try big", "create", "sales.Big")
 	l.fails(2, "a Spark SQL type", "create", "x", "--columns", "id nmber")
-	l.fails(1, "not a format of plain files", "create", "x", "--format", "delta")
+	l.fails(1, "not a format that catfs can create", "create", "x", "--format", "delta")
 	l.fails(1, "only properties", "create", "--namespace", "x", "--format", "csv")
 	l.fails(1, "no column absent", "alter", "sales.o", "--property", "k=v", "--rename", "p", "--drop-column", "absent")
 	l.fails(1, "try p", "alter", "sales.o", "--property", "k=v", "--rename", "P")

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +12,9 @@ import (
 )
 
 // parquetFile returns a file of one row, with one bigint column.
-func parquetFile(t *testing.T, column string) []byte {
+func parquetFile(t *testing.T, column string) []byte { return parquetFileOf(t, column, 1) }
+
+func parquetFileOf(t *testing.T, column string, values ...int64) []byte {
 	t.Helper()
 	root, err := schema.NewGroupNode("schema", parquet.Repetitions.Required,
 		schema.FieldList{schema.NewInt64Node(column, parquet.Repetitions.Required, -1)}, -1)
@@ -22,10 +25,36 @@ func parquetFile(t *testing.T, column string) []byte {
 	must(t, err)
 	chunk, err := rows.NextColumn()
 	must(t, err)
-	_, err = chunk.(*file.Int64ColumnChunkWriter).WriteBatch([]int64{1}, nil, nil)
+	_, err = chunk.(*file.Int64ColumnChunkWriter).WriteBatch(values, nil, nil)
 	must(t, err)
 	must(t, writer.Close())
 	return out.Bytes()
+}
+
+// wantIDs checks the values of the one column that the files below a directory have.
+func (l *lake) wantIDs(dir, column string, want ...int64) {
+	l.Helper()
+	names, err := find(dir)
+	must(l.T, err)
+	var got []int64
+	for _, name := range names {
+		reader, err := file.NewParquetReader(strings.NewReader(l.read(dir + "/" + name)))
+		must(l.T, err)
+		if s := reader.MetaData().Schema; s.NumColumns() != 1 || s.Column(0).Name() != column {
+			l.Fatalf("%s has %s; want only %s", name, s, column)
+		}
+		for i := range reader.NumRowGroups() {
+			chunk, err := reader.RowGroup(i).Column(0)
+			must(l.T, err)
+			values := make([]int64, reader.RowGroup(i).NumRows())
+			_, _, err = chunk.(*file.Int64ColumnChunkReader).ReadBatch(int64(len(values)), values, nil, nil)
+			must(l.T, err)
+			got = append(got, values...)
+		}
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		l.Errorf("%s has the rows %v; want %v", dir, got, want)
+	}
 }
 
 type column struct{ Name, Type string }
@@ -61,8 +90,9 @@ type statusJSON struct {
 		MaxBytes                                int     `json:"max_bytes"`
 		TTL                                     float64 `json:"ttl_seconds"`
 	}
-	Trash  struct{ Bytes, Removals int }
-	Kernel struct {
+	Derived struct{ Made int }
+	Trash   struct{ Bytes, Removals int }
+	Kernel  struct {
 		Passthrough      bool
 		Requests         map[string]int
 		PassthroughOpens int `json:"passthrough_opens"`

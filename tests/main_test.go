@@ -62,7 +62,7 @@ func build(dir string, flags ...string) (string, error) {
 
 // dependOnSource lets go test's cache see that the binary is built from the source. It counts only what a running test looks at.
 var dependOnSource = sync.OnceFunc(func() {
-	for _, dir := range []string{"cmd", "fs", "indexer", "catalog", "warehouse"} {
+	for _, dir := range []string{"cmd", "fs", "indexer", "catalog", "warehouse", "internal"} {
 		_ = filepath.Walk("../"+dir, func(_ string, _ os.FileInfo, err error) error { return err })
 	}
 })

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -114,9 +115,13 @@ func TestPublicTables(t *testing.T) {
 			t.Errorf("%s has %s, want %s", fields[0], got, fields[2])
 		}
 	}
-	deltas := strings.Fields(l.ok("ls", "delta"))
-	for _, name := range deltas {
-		l.fails(1, "a Delta table", "files", l.point+"/spark_catalog/delta/"+name)
+	deltas := strings.Split(strings.TrimSpace(l.read(filepath.Join(public, "delta.tsv"))), "\n")[1:]
+	for _, line := range deltas {
+		fields := strings.Split(line, "\t")
+		d := decode[struct{ Version, Files int }](t, l.ok("describe", "--json", "delta.`"+fields[0]+"`"))
+		if got := fmt.Sprint(d.Version, d.Files); got != fields[1]+" "+fields[2] {
+			t.Errorf("%s has the version and the files %s, want %s", fields[0], got, fields[1:3])
+		}
 	}
 	if len(expected) == 0 || len(deltas) == 0 {
 		t.Error("there is no public data")

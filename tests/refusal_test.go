@@ -44,8 +44,12 @@ func TestTableFormatsAreNeverPlainFiles(t *testing.T) {
 	}
 	l.mount()
 	for name, format := range formats {
-		l.wantRefusal(l.table(name), unix.EOPNOTSUPP, format.title)
 		l.wantRefusal(l.table("holds-"+name+"/p=2"), unix.EOPNOTSUPP, format.title)
+		l.fails(1, format.title, "files", "holds-"+name)
+		if name == "delta" || name == "iceberg" { // which are read, where they are a whole table
+			continue
+		}
+		l.wantRefusal(l.table(name), unix.EOPNOTSUPP, format.title)
 		for _, path := range []string{"/data/f", "/" + format.marker, "/.meta/files.tsv"} {
 			if _, err := os.ReadFile(l.table(name + path)); !errors.Is(err, unix.EOPNOTSUPP) {
 				t.Errorf("%s%s: %v", name, path, err)
@@ -57,7 +61,7 @@ func TestTableFormatsAreNeverPlainFiles(t *testing.T) {
 		if target, err := os.Readlink(l.table(name + "/.meta/location")); err != nil || target != l.disk(name) {
 			t.Errorf("its location is %q, %v", target, err)
 		}
-		for _, args := range [][]string{{"files", name}, {"files", "holds-" + name}, {"ls", name}} {
+		for _, args := range [][]string{{"files", name}, {"ls", name}} {
 			if r := l.fails(1, format.title, args...); r.stdout != "" {
 				t.Errorf("%q printed %q", args, r.stdout)
 			}
@@ -72,8 +76,8 @@ func TestATableThatChangesFormatUnderAWarmCache(t *testing.T) {
 	l.wantFiles("t", "data/f")
 	l.add("t/metadata/v1.metadata.json")
 	l.ok("sync")
-	l.wantRefusal(l.table("t"), unix.EOPNOTSUPP, "Iceberg")
-	if _, err := os.Stat(l.table("t/data/f")); !errors.Is(err, unix.EOPNOTSUPP) {
+	l.wantRefusal(l.table("t"), unix.EIO, "Iceberg")
+	if _, err := os.Stat(l.table("t/data/f")); !errors.Is(err, unix.EIO) {
 		t.Errorf("a file that the kernel knew: %v", err)
 	}
 	must(t, os.RemoveAll(l.disk("t/metadata")))
@@ -148,7 +152,7 @@ func TestAnUnreadableDirectoryIsAnError(t *testing.T) {
 }
 
 func TestTheTripwireMatchesTheTablesGlob(t *testing.T) {
-	l := newLake(t).add("own/a.c000.csv.gz", "own/_delta_log/", "sibling/p=1/_delta_log/", "sibling/p=2/q=1/a.json", "none/_delta_log/0.json").mount()
+	l := newLake(t).add("own/a.c000.csv.gz", "own/.hoodie/", "sibling/p=1/.hoodie/", "sibling/p=2/q=1/a.json", "none/.hoodie/0.json").mount()
 	for dir, want := range map[string]string{"own": ".csv.gz", "sibling/p=1": ".json", "none": ".parquet"} {
 		if entries, _ := os.ReadDir(l.table(dir)); len(entries) != 1 || entries[0].Name() != "CANNOT-LIST-see-errors.log"+want {
 			t.Errorf("%s lists %v", dir, entries)
@@ -172,7 +176,7 @@ func TestAWarehouseThatVanishesAndReturns(t *testing.T) {
 }
 
 func TestTheErrorLogIsBounded(t *testing.T) {
-	l := newLake(t).add("t/_delta_log/").mount()
+	l := newLake(t).add("t/.hoodie/").mount()
 	for i := range 1200 {
 		_, _ = os.Stat(l.table("t/" + strings.Repeat("x", i%200) + "\n" + string(rune('a'+i/200))))
 	}

@@ -82,6 +82,25 @@ func as(user uint32, command *exec.Cmd, groups ...uint32) *exec.Cmd {
 	return command
 }
 
+func TestAsRootOthersReadAndCommitAsTheFormatWouldLetThem(t *testing.T) {
+	l := newSharedLake(t)
+	l.commitDelta("log", 0, flatDelta, l.data("log", "a.parquet", "", 1))
+	l.commitDelta("data", 0, flatDelta, l.data("data", "closed/a.parquet", l.vector("data/v", 0), 1, 2))
+	l.write("../out/1.parquet", parquetFile(t, "id"))
+	l.mayOverrideModes = true
+	l.mountWith("--allow-other").sh(fmt.Sprintf(`catfs create ice --format iceberg; catfs append ice $OUT/1.parquet; cd $WH
+		chown -R %d log data ice; chmod 700 log/_delta_log data/closed; chmod 777 . ice; catfs refresh default`, alice))
+	for _, script := range []string{
+		"ls default/log", "cat default/log/a.parquet", "ls default/log@v0", "cat default/log/.meta/versions.tsv", "cat default/data/*",
+		"mkdir default/ice@t$RANDOM", "echo 'k'$RANDOM' = 1' | dd of=default/ice/.meta/table.toml oflag=append conv=notrunc",
+	} {
+		if l.runCommand(as(alice, l.shell(script))).code != 0 || l.runCommand(as(bob, l.shell(script))).code == 0 {
+			t.Errorf("%s: it should work for alice, and not for bob\n%s", script, l.errorsLog())
+		}
+	}
+	l.shows(`stat -c %u $WH/ice/metadata/* | sort -u`, fmt.Sprint(alice))
+}
+
 func TestAsRootOthersGetTheAccessThatTheyHaveInTheWarehouse(t *testing.T) {
 	l := newSharedLake(t).add("own/f", "open/f", "acl/f", "acl/d/f", "shared/", "sticky/p=1/_f", "sticky/p=2/_d/f", "links/", "n.db/", "../out/closed/e/f", "../out/closed/f")
 	setUp := exec.CommandContext(l.ctx, "bash", "-ec", fmt.Sprintf(`chown -R %[1]d own n.db ../out/closed; chmod 700 own ../out/closed; chmod -R a+w ../out/closed/e acl

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,17 +20,31 @@ type Writable interface {
 	catalog.Writer
 }
 
+// Limits says what a back end cannot do. The suite then checks that it refuses that.
+type Limits struct {
+	// Iceberg means that every table is one: with column ids and partition transforms, and no buckets, options or defaults.
+	Iceberg bool
+	// Directories means that names are all that the catalog keeps: no namespace properties, no locations, and no renaming of tables.
+	Directories bool
+}
+
 // RunWrites checks a back end against the contract for changes. open returns an
 // empty catalog, and an empty directory in which external locations may lie.
-func RunWrites(t *testing.T, open func(t *testing.T) (c Writable, outside string)) {
-	for name, test := range map[string]func(writes){
+func RunWrites(t *testing.T, limits Limits, open func(t *testing.T) (c Writable, outside string)) {
+	tests := map[string]func(writes){
 		"Namespaces": writes.namespaces, "ManagedTables": writes.managedTables, "ExternalTables": writes.externalTables,
 		"TableChanges": writes.tableChanges, "RefusedChanges": writes.refusedChanges, "Partitions": writes.partitions, "Races": writes.races,
-	} {
+	}
+	if limits.Iceberg {
+		tests["ManagedTables"], tests["ExternalTables"] = writes.icebergTables, writes.icebergLocations
+	}
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			w := writes{T: t, ctx: t.Context()}
+			w := writes{T: t, ctx: t.Context(), Limits: limits}
 			w.c, w.outside = open(t)
-			w.want(nil, w.c.CreateNamespace(w.ctx, sales, map[string]string{"owner": "ops"}))
+			if err := w.c.CreateNamespace(w.ctx, sales, map[string]string{"owner": "ops"}); w.refusedIfDirectories(err) {
+				w.want(nil, w.c.CreateNamespace(w.ctx, sales, nil))
+			}
 			test(w)
 		})
 	}
@@ -37,6 +52,7 @@ func RunWrites(t *testing.T, open func(t *testing.T) (c Writable, outside string
 
 type writes struct {
 	*testing.T
+	Limits
 	ctx     context.Context
 	c       Writable
 	outside string
@@ -52,6 +68,16 @@ func (w writes) want(sentinel, err error) {
 	if !errors.Is(err, sentinel) {
 		w.Fatalf("got %v; want %v", err, sentinel)
 	}
+}
+
+func (w writes) refusedIfDirectories(err error) bool {
+	w.Helper()
+	if w.Directories {
+		w.want(errors.ErrUnsupported, err)
+	} else {
+		w.want(nil, err)
+	}
+	return w.Directories
 }
 
 func (w writes) equal(got, want any) {
@@ -96,13 +122,18 @@ func (w writes) namespaces() {
 	w.want(catalog.ErrNoSuchNamespace, w.c.AlterNamespace(w.ctx, other))
 	w.want(catalog.ErrNoSuchNamespace, w.c.DropNamespace(w.ctx, other, true))
 	w.want(catalog.ErrNoSuchNamespace, w.c.CreateTable(w.ctx, id("t", "other"), catalog.Table{}))
-	w.want(nil, w.c.AlterNamespace(w.ctx, sales, catalog.SetProperty("it's", "'; --"), catalog.RemoveProperty("owner")))
-	w.want(nil, w.c.CreateTable(w.ctx, orders, catalog.Table{Format: "csv"}))
-	w.want(nil, w.c.RenameNamespace(w.ctx, sales, other))
+	properties := map[string]string{"it's": "'; --"}
+	if w.refusedIfDirectories(w.c.AlterNamespace(w.ctx, sales, catalog.SetProperty("it's", "'; --"), catalog.RemoveProperty("owner"))) {
+		properties = nil
+	}
+	w.want(nil, w.c.CreateTable(w.ctx, orders, catalog.Table{Properties: map[string]string{"k": "v"}}))
+	if w.refusedIfDirectories(w.c.RenameNamespace(w.ctx, sales, other)) {
+		other = sales
+	}
 	info, err := w.c.LoadNamespace(w.ctx, other)
 	w.want(nil, err)
-	w.equal(info.Properties, map[string]string{"it's": "'; --"})
-	w.equal(w.load(id("orders", "other")).Format, "csv")
+	w.equal(info.Properties, properties)
+	w.equal(w.load(id("orders", other...)).Properties["k"], "v")
 	w.want(catalog.ErrNotEmpty, w.c.DropNamespace(w.ctx, other, false))
 	w.want(nil, w.c.DropNamespace(w.ctx, other, true))
 	w.want(nil, w.c.CreateNamespace(w.ctx, other, nil))
@@ -158,32 +189,44 @@ func (w writes) externalTables() {
 func path(names ...string) catalog.ColumnPath { return names }
 
 func (w writes) tableChanges() {
+	seven := map[bool]string{false: "7"}[w.Iceberg]
 	w.want(nil, w.c.CreateTable(w.ctx, orders, catalog.Table{
 		Columns:    w.columns("id int, old string, at struct<x:int,y:int>, items array<struct<sku:string>>, tags map<string,int>"),
 		Properties: map[string]string{"gone": "1"},
 	}))
+	before := w.load(orders).Columns
 	w.want(nil, w.c.AlterTable(w.ctx, orders,
 		catalog.SetProperty("k", "v"), catalog.RemoveProperty("gone"),
 		catalog.AddColumn(nil, catalog.Column{Name: "a.b", Type: "LONG"}, catalog.Position{After: "ID"}),
 		catalog.RenameColumn(path("id"), "key"), catalog.SetColumnType(path("key"), "bigint"), catalog.SetColumnNullable(path("key"), false),
-		catalog.DeleteColumn(path("old")), catalog.SetColumnDefault(path("a.b"), "7"), catalog.MoveColumn(path("tags"), catalog.Position{First: true}),
+		catalog.DeleteColumn(path("old")), catalog.SetColumnDefault(path("a.b"), seven), catalog.MoveColumn(path("tags"), catalog.Position{First: true}),
 		catalog.AddColumn(path("at"), catalog.Column{Name: "z", Type: "double"}, catalog.Position{First: true}),
 		catalog.DeleteColumn(path("at", "x")), catalog.SetColumnComment(path("at", "y"), "it's"), catalog.SetColumnNullable(path("at", "y"), false),
 		catalog.RenameColumn(path("items", "element", "sku"), "code"), catalog.SetColumnType(path("tags", "value"), "bigint"),
 	))
 	table := w.load(orders)
+	for now, was := range map[int]int{0: 4, 1: 0, 3: 2, 4: 3} { // a column keeps its id
+		w.equal(table.Columns[now].FieldID, before[was].FieldID)
+	}
+	w.equal(table.Columns[2].FieldID > before[4].FieldID, w.Iceberg)
+	for i := range table.Columns {
+		table.Columns[i].FieldID = 0
+	}
 	w.equal(table.Properties, map[string]string{"k": "v"})
 	w.equal(table.Columns, []catalog.Column{
-		{Name: "tags", Type: "map<string,bigint>"}, {Name: "key", Type: "bigint", NotNull: true}, {Name: "a.b", Type: "bigint", Default: "7"},
+		{Name: "tags", Type: "map<string,bigint>"}, {Name: "key", Type: "bigint", NotNull: true}, {Name: "a.b", Type: "bigint", Default: seven},
 		{Name: "at", Type: `struct<z:double,y:int NOT NULL COMMENT 'it\'s'>`}, {Name: "items", Type: "array<struct<code:string>>"},
 	})
 }
 
 func (w writes) refusedChanges() {
-	w.want(nil, w.c.CreateTable(w.ctx, orders, catalog.Table{
-		Columns: w.columns("id int, at struct<x:int>, tags array<int>"), PartitionColumns: w.columns("day date"),
-		Buckets: catalog.Buckets{Count: 2, Columns: []string{"id"}},
-	}))
+	definition := catalog.Table{Columns: w.columns("id int, at struct<x:int>, tags array<int>"), PartitionColumns: w.columns("day date")}
+	if w.Iceberg {
+		definition.Partitioning = []string{"bucket(2, id)"}
+	} else {
+		definition.Buckets = catalog.Buckets{Count: 2, Columns: []string{"id"}}
+	}
+	w.want(nil, w.c.CreateTable(w.ctx, orders, definition))
 	before := w.load(orders)
 	for _, change := range []catalog.TableChange{
 		catalog.AddColumn(nil, catalog.Column{Name: "DAY", Type: "int"}, catalog.Position{}),
@@ -242,11 +285,16 @@ func (w writes) partitions() {
 }
 
 func (w writes) races() {
-	for _, change := range []func() error{
+	last := id("b", "sales")
+	changes := []func() error{
 		func() error { return w.c.CreateTable(w.ctx, orders, catalog.Table{}) },
-		func() error { return w.c.RenameTable(w.ctx, orders, id("b", "sales")) },
-		func() error { return w.c.DropTable(w.ctx, id("b", "sales")) },
-	} {
+		func() error { return w.c.RenameTable(w.ctx, orders, last) },
+		func() error { return w.c.DropTable(w.ctx, last) },
+	}
+	if w.Directories {
+		last, changes = orders, slices.Delete(changes, 1, 2)
+	}
+	for _, change := range changes {
 		var winners atomic.Int32
 		var racers sync.WaitGroup
 		for range 8 {

@@ -56,7 +56,7 @@ func eachKind(t *testing.T, test func(t *testing.T, open func(*testing.T) (_ *Ca
 
 func TestChangesConform(t *testing.T) {
 	eachKind(t, func(t *testing.T, open func(*testing.T) (*Catalog, string)) {
-		catalogtest.RunWrites(t, func(t *testing.T) (catalogtest.Writable, string) { return open(t) })
+		catalogtest.RunWrites(t, catalogtest.Limits{}, func(t *testing.T) (catalogtest.Writable, string) { return open(t) })
 	})
 }
 

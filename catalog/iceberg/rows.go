@@ -27,6 +27,7 @@ type database struct {
 	watcher  *sql.Conn // it never writes, so its data_version counts every commit
 	rows     *rows
 	settling *time.Timer
+	settled  int64 // the last version that every reader has been told of
 }
 
 // rows is the catalog at one commit of its database. A namespace's key is its levels with dots between.
@@ -148,9 +149,8 @@ func (d *database) settle(path string) {
 		changed := false
 		if d.settling = nil; d.rows != nil {
 			version, err := d.dataVersion()
-			if changed = err != nil || version != d.rows.version; !changed {
-				d.settle(path)
-			}
+			changed, d.settled = err != nil || version != d.settled, version
+			d.settle(path)
 		}
 		if d.mu.Unlock(); changed {
 			d.changed(path)

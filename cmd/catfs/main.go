@@ -5,8 +5,13 @@ import (
 	"os"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/cli"
-	_ "github.com/catfs/catfs/cmd/catfs/internal/early" // which runs most commands itself
-	"github.com/catfs/catfs/cmd/catfs/internal/plugins"
+	"github.com/catfs/catfs/cmd/catfs/internal/daemon"
+	"github.com/catfs/catfs/cmd/catfs/internal/demo"
+	"github.com/catfs/catfs/cmd/catfs/internal/early"
 )
 
-func main() { os.Exit(cli.Run(os.Args[1:], plugins.All())) }
+// main is reached only by the commands that the package early has not run.
+func main() {
+	early.Done()
+	os.Exit(cli.Run(os.Args[1:], cli.Heavy{Start: daemon.Start, WriteDemo: demo.WriteAll}))
+}

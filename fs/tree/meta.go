@@ -35,6 +35,15 @@ type metaDir struct {
 	save       func(context.Context, []byte) error
 }
 
+// IsMeta reports whether a directory is a .meta. It reads nothing.
+func IsMeta(dir Dir) bool {
+	if moved, ok := dir.(*Moved); ok {
+		return moved.place.Name == metaDirName
+	}
+	_, ok := dir.(metaDir)
+	return ok
+}
+
 func (t *Tree) rootMeta() metaDir {
 	files := map[string]metaFile{}
 	for name, generate := range t.options.RootFiles {

@@ -3,7 +3,6 @@ package tree
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/output"
 )
 
 func (d tableDir) meta() metaDir {
@@ -44,17 +44,7 @@ func (d tableDir) tableJSON(ctx context.Context) ([]byte, error) {
 	if description == nil {
 		return nil, err
 	}
-	return MarshalJSON(description)
-}
-
-// MarshalJSON writes a value as every generated file and command does: indented, with "<" left as it is.
-func MarshalJSON(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(value)
-	return out.Bytes(), err
+	return output.JSON(description)
 }
 
 func (d tableDir) location(ctx context.Context) ([]byte, error) {

@@ -95,7 +95,9 @@ func (c *Cache) Open(key string, maker Maker) (*warehouse.File, int64, error) {
 		}
 		// Its maker has it open before anyone can evict it.
 		_, err, _ = c.making.Do(name, func() (_ any, err error) {
-			file, info, err = c.make(path, maker)
+			if file, info, err = warehouse.OpenFile(path, unix.O_RDONLY); err != nil { // another may have just finished it
+				file, info, err = c.make(path, maker)
+			}
 			return nil, err
 		})
 		if err != nil || file != nil {

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/catfs/catfs/fs"
+	"github.com/catfs/catfs/internal/fusemount"
 )
 
 // The subjects of a measurement.
@@ -74,7 +74,7 @@ func (m *mounted) close() {
 	if m.mountpoint == "" {
 		return
 	}
-	if err := fs.Unmount(m.mountpoint, true); err != nil {
+	if err := fusemount.Unmount(m.mountpoint, true); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 	}
 	_, _ = os.Remove(m.mountpoint), os.RemoveAll(m.cache)

@@ -6,17 +6,15 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/output"
 	"github.com/catfs/catfs/warehouse/caller"
 )
 
@@ -136,21 +134,13 @@ func (j *job) pathOf(o tree.Object) string { return path.Join(j.Mountpoint, o.Pa
 func (j *job) printf(format string, args ...any) { _, _ = fmt.Fprintf(j.out, format, args...) }
 
 func (j *job) printJSON(value any) error {
-	text, err := tree.MarshalJSON(value)
+	text, err := output.JSON(value)
 	_, _ = j.out.Write(text)
 	return err
 }
 
 // field prints one line of a two-column report.
-func (j *job) field(label, value string) { j.printf("%-12s %s\n", label, Printable(value)) }
-
-// Printable quotes text that would move a terminal's cursor or pass for another line.
-func Printable(text string) string {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
-		return strconv.QuoteToGraphic(text)
-	}
-	return text
-}
+func (j *job) field(label, value string) { j.printf("%-12s %s\n", label, output.Printable(value)) }
 
 func count(n int, noun string) string {
 	if n != 1 {

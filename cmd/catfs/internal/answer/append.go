@@ -13,6 +13,7 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/output"
 )
 
 // appended is the JSON of append.
@@ -44,7 +45,7 @@ func (j *job) append(ctx context.Context) error {
 	if j.JSON {
 		return j.printJSON(report)
 	}
-	j.printf("appended %s to %s", count(len(inputs), "file"), Printable(report.Path))
+	j.printf("appended %s to %s", count(len(inputs), "file"), output.Printable(report.Path))
 	if done.Version != nil {
 		j.printf(", which is now at v%d", *done.Version)
 	}

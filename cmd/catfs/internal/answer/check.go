@@ -9,6 +9,7 @@ import (
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/output"
 )
 
 type checkReport struct {
@@ -46,7 +47,7 @@ func (j *job) check(ctx context.Context) error {
 		}
 	} else {
 		for _, p := range report.Problems {
-			j.printf("%s: %s: %s\n", p.Severity, Printable(p.Path), Printable(p.Message))
+			j.printf("%s: %s: %s\n", p.Severity, output.Printable(p.Path), output.Printable(p.Message))
 		}
 	}
 	if failed {

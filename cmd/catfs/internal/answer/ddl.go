@@ -9,6 +9,7 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/cmd/catfs/internal/ddl"
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/output"
 )
 
 // changed is the JSON of create, alter and drop.
@@ -42,7 +43,7 @@ func (j *job) reportChange(ctx context.Context, action string, o tree.Object, re
 	if j.JSON {
 		return j.printJSON(changed{action, nounOf(o), o.Identifier(), j.pathOf(o), removal})
 	}
-	j.printf("%s the %s %s\n", action, nounOf(o), Printable(j.pathOf(o)))
+	j.printf("%s the %s %s\n", action, nounOf(o), output.Printable(j.pathOf(o)))
 	if removal != "" {
 		j.printf("it is in the trash: `catfs restore --id %s` brings it back\n", removal)
 	}
@@ -178,7 +179,7 @@ func (j *job) repair(ctx context.Context) error {
 	case j.JSON:
 		return j.printJSON(done)
 	case !done.Tracked:
-		j.printf("%s needs no repair: its partitions are its directories\n", Printable(j.object.Identifier()))
+		j.printf("%s needs no repair: its partitions are its directories\n", output.Printable(j.object.Identifier()))
 		return nil
 	}
 	j.printAll("added", done.Added)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/output"
 )
 
 func (j *job) describe(ctx context.Context) error {
@@ -74,7 +75,7 @@ func (j *job) printTable(t *tree.Description) {
 		j.printf("\n")
 	}
 	for _, warning := range t.Warnings {
-		j.printf("warning: %s\n", Printable(warning))
+		j.printf("warning: %s\n", output.Printable(warning))
 	}
 }
 
@@ -87,13 +88,13 @@ func (j *job) printMap(label string, values map[string]string) {
 func (j *job) printColumns(t *tree.Description) {
 	columns, width := slices.Concat(t.Columns, t.PartitionColumns), 0
 	for _, column := range columns {
-		width = max(width, utf8.RuneCountInString(Printable(column.Name)))
+		width = max(width, utf8.RuneCountInString(output.Printable(column.Name)))
 	}
 	for i, column := range columns {
 		if i == 0 {
 			j.printf("\n")
 		}
-		j.printf("  %-*s  %s", width, Printable(column.Name), Printable(column.Declaration()))
+		j.printf("  %-*s  %s", width, output.Printable(column.Name), output.Printable(column.Declaration()))
 		if i >= len(t.Columns) {
 			j.printf("  (partition)")
 		}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/output"
 )
 
 type listedFile struct {
@@ -74,7 +75,7 @@ func (j *job) printPaths(prefix string, files iter.Seq2[indexer.File, string]) e
 			line = append(append(line, dir...), '/')
 		}
 		if line = append(line, f.Name...); j.Skipped && !j.NullSeparated {
-			line = []byte(Printable(string(line)) + "\t" + reason)
+			line = []byte(output.Printable(string(line)) + "\t" + reason)
 		}
 		line = append(line, end)
 		_, _ = j.out.Write(line)

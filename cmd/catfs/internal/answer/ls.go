@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/output"
 )
 
 type listedName struct {
@@ -38,7 +39,7 @@ func (j *job) ls(ctx context.Context) error {
 		return j.printJSON(names)
 	}
 	for _, listed := range names {
-		j.printf("%s\n", Printable(listed.Name))
+		j.printf("%s\n", output.Printable(listed.Name))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/output"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/trash"
 )
@@ -72,13 +73,13 @@ func (j *job) printRemoval(r listedRemoval) {
 			common = path.Dir(common)
 		}
 	}
-	j.printf("%s  %s  %-12s %-11s %10s %10s  %s\n", r.ID, r.Time.Format(time.RFC3339), Printable(cmp.Or(r.Process, "unknown")),
-		r.Items[len(r.Items)-1].Cause, count(len(r.Items), "item"), size(r.Bytes), Printable(common))
+	j.printf("%s  %s  %-12s %-11s %10s %10s  %s\n", r.ID, r.Time.Format(time.RFC3339), output.Printable(cmp.Or(r.Process, "unknown")),
+		r.Items[len(r.Items)-1].Cause, count(len(r.Items), "item"), size(r.Bytes), output.Printable(common))
 	if j.Removal == "" {
 		return
 	}
 	for _, item := range r.Items {
-		j.printf("  %-9s %-11s %10s  %s\n", item.Kind, item.Cause, size(item.Bytes), Printable(item.Path))
+		j.printf("  %-9s %-11s %10s  %s\n", item.Kind, item.Cause, size(item.Bytes), output.Printable(item.Path))
 	}
 }
 

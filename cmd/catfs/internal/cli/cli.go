@@ -2,16 +2,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/catfs/catfs/cmd/catfs/internal/answer"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
-	"github.com/catfs/catfs/cmd/catfs/internal/daemon"
-	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/cmd/catfs/internal/launch"
+	"github.com/catfs/catfs/internal/output"
 )
 
 const (
@@ -21,9 +21,9 @@ const (
 
 // app holds what the commands share.
 type app struct {
-	args    []string
-	json    bool
-	plugins *daemon.Plugins
+	args  []string
+	json  bool
+	heavy Heavy
 	// running is set once cobra has accepted the command line; any earlier error is one of usage.
 	running bool
 }
@@ -33,32 +33,38 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// NeedsPlugins reports whether a command line may serve a mount in this process, or make the demo's tables.
-func NeedsPlugins(args []string) bool {
+// Heavy is the parts of catfs that are slow to start. This package does not import them, so that most commands need not wait for that.
+type Heavy struct {
+	Start     func(context.Context, launch.Options) (launch.Daemon, error)
+	WriteDemo func(warehouse string) error
+}
+
+// NeedsHeavy reports whether a command line may serve a mount in this process, or make the demo's tables.
+func NeedsHeavy(args []string) bool {
 	command, rest, _ := (&app{}).rootCommand().Find(args)
 	if command.Name() != "mount" {
 		return command.Name() == "demo"
 	}
-	return daemon.IsChild() || command.ParseFlags(rest) != nil || command.Flags().Changed("foreground")
+	return launch.IsChild() || command.ParseFlags(rest) == nil && command.Flags().Changed("foreground")
 }
 
-// Run runs a command line, and returns the exit code. plugins may be nil unless NeedsPlugins says otherwise.
-func Run(args []string, plugins *daemon.Plugins) int {
-	a := &app{args: args, plugins: plugins}
+// Run runs a command line, and returns the exit code. heavy may be zero unless NeedsHeavy says otherwise.
+func Run(args []string, heavy Heavy) int {
+	a := &app{args: args, heavy: heavy}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
-	if child, ok := errors.AsType[*daemon.ChildError](err); ok {
+	if child, ok := errors.AsType[*launch.ChildError](err); ok {
 		return child.ExitCode
 	}
 	if _, usage := errors.AsType[usageError](err); usage || !a.running || errors.Is(err, config.ErrUsage) {
 		sayf("catfs: %s\nRun `%s --help` for usage.\n", err, command.CommandPath())
 		return exitUsage
 	}
-	sayf("catfs: %s\n", answer.Printable(err.Error()))
+	sayf("catfs: %s\n", output.Printable(err.Error()))
 	return exitFailure
 }
 
@@ -109,7 +115,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 func sayf(format string, args ...any) { _, _ = fmt.Fprintf(os.Stderr, format, args...) }
 
 func printJSON(value any) error {
-	text, err := tree.MarshalJSON(value)
+	text, err := output.JSON(value)
 	if err == nil {
 		_, err = os.Stdout.Write(text)
 	}

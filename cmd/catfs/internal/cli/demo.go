@@ -10,8 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/catfs/catfs/cmd/catfs/internal/daemon"
-	"github.com/catfs/catfs/cmd/catfs/internal/demo"
+	"github.com/catfs/catfs/cmd/catfs/internal/launch"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -40,11 +39,11 @@ DIR is a new temporary directory unless given. A sample that is already there is
 func (a *app) runDemo(dir string) error {
 	warehouse := filepath.Join(dir, "warehouse")
 	if _, err := os.Stat(filepath.Join(warehouse, "sales.db", "orders")); errors.Is(err, os.ErrNotExist) {
-		if err := demo.Write(warehouse); err != nil {
+		if err := a.heavy.WriteDemo(warehouse); err != nil {
 			return err
 		}
 	}
-	mountpoint, err := daemon.Spawn([]string{"mount", warehouse, filepath.Join(dir, "mnt")}, []string{"CATFS_CONFIG="}, os.Stderr)
+	mountpoint, err := launch.Spawn([]string{"mount", warehouse, filepath.Join(dir, "mnt")}, []string{"CATFS_CONFIG="}, os.Stderr)
 	if err != nil {
 		return err
 	}
@@ -80,6 +79,14 @@ const demoTour = `A sample warehouse is mounted at {mnt}. Things to try:
   rm -r {mnt}/spark_catalog/sales
   {catfs} restore {mnt}/spark_catalog/sales
   ls {mnt}/spark_catalog/sales/orders@before
+
+  # A Delta table whose first day was deleted: that file is still on disk, and only older versions list it
+  ls {warehouse}/history.db/delta_orders {mnt}/spark_catalog/history/delta_orders
+  ls {mnt}/spark_catalog/history/delta_orders@v2
+
+  # An Iceberg table with a tag, and a renamed column that its files are rewritten to have
+  cat {mnt}/spark_catalog/history/iceberg_orders/.meta/versions.tsv
+  ls -l {mnt}/spark_catalog/history/iceberg_orders {mnt}/spark_catalog/history/iceberg_orders@first_day
 
   # Query it, if you have DuckDB
   (cd {mnt}/spark_catalog && duckdb -c "SELECT dt, sum(amount) FROM 'sales/orders/**/*.parquet' GROUP BY dt")

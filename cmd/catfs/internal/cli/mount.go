@@ -9,17 +9,17 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/catfs/catfs/cmd/catfs/internal/answer"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
-	"github.com/catfs/catfs/cmd/catfs/internal/daemon"
+	"github.com/catfs/catfs/cmd/catfs/internal/launch"
+	"github.com/catfs/catfs/internal/output"
 )
 
 func (a *app) mountCommand() *cobra.Command {
 	var flags config.Flags
 	var foreground bool
 	var mountOptions []string
-	var options daemon.Options
+	var options launch.Options
 	command := &cobra.Command{
 		Use:   "mount [WAREHOUSE] MOUNTPOINT",
 		Short: "Mount a warehouse",
@@ -36,12 +36,12 @@ otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
 			if len(args) == 2 {
 				flags.Warehouse = args[0]
 			}
-			options.Mountpoint, options.Plugins = args[len(args)-1], a.plugins
+			options.Mountpoint = args[len(args)-1]
 			err := applyMountOptions(&options, mountOptions)
 			if err != nil {
 				return err
 			}
-			if !foreground && !daemon.IsChild() {
+			if !foreground && !launch.IsChild() {
 				return a.mountInBackground()
 			}
 			if options.Config, err = config.Load(flags); err != nil {
@@ -62,7 +62,7 @@ otherwise ./spark-warehouse. A missing MOUNTPOINT is made. No root is needed.`,
 	return command
 }
 
-func applyMountOptions(options *daemon.Options, given []string) error {
+func applyMountOptions(options *launch.Options, given []string) error {
 	for _, option := range given {
 		switch option {
 		case "exec", "noexec":
@@ -80,7 +80,7 @@ func applyMountOptions(options *daemon.Options, given []string) error {
 }
 
 func (a *app) mountInBackground() error {
-	mountpoint, err := daemon.Spawn(a.args, nil, os.Stderr)
+	mountpoint, err := launch.Spawn(a.args, nil, os.Stderr)
 	if err != nil {
 		return err
 	}
@@ -91,21 +91,21 @@ func (a *app) mountInBackground() error {
 	return a.announce(status)
 }
 
-func (a *app) serve(options daemon.Options) error {
+func (a *app) serve(options launch.Options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM)
 	defer stop()
 	// Dying of a closed terminal or pipe would leave a dead mount.
 	signal.Ignore(unix.SIGHUP, unix.SIGPIPE)
-	if !daemon.IsChild() {
+	if !launch.IsChild() {
 		options.Echo = os.Stderr
 	}
-	d, err := daemon.Start(ctx, options)
+	d, err := a.heavy.Start(ctx, options)
 	if err != nil {
 		return err
 	}
 	warn(d.Unreachable())
 	err = os.Chdir("/") // or the daemon would keep its first directory's disk busy
-	if daemon.IsChild() {
+	if launch.IsChild() {
 		err = errors.Join(err, d.Detach())
 	} else {
 		err = errors.Join(err, a.announce(d.Status()))
@@ -118,7 +118,7 @@ func (a *app) serve(options daemon.Options) error {
 
 func warn(warnings []string) {
 	for _, warning := range warnings {
-		sayf("catfs: warning: %s\n", answer.Printable(warning))
+		sayf("catfs: warning: %s\n", output.Printable(warning))
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
-	"github.com/catfs/catfs/cmd/catfs/internal/answer"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/internal/output"
 )
 
 // logInterval spaces out progress that goes to a file or a pipe.
@@ -28,7 +28,7 @@ func newProgressMeter(out io.Writer) *progressMeter {
 }
 
 func (m *progressMeter) show(p control.Progress) {
-	text := answer.Printable(p.What) + ": " + humanize.Comma(int64(p.Done))
+	text := output.Printable(p.What) + ": " + humanize.Comma(int64(p.Done))
 	if p.Total > 0 {
 		text += " of " + humanize.Comma(int64(p.Total))
 	}

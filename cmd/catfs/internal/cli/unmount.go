@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
-	"github.com/catfs/catfs/fs"
+	"github.com/catfs/catfs/internal/fusemount"
 )
 
 // exitWait bounds the wait for the daemon, which lives on while another mount namespace has the mount.
@@ -43,11 +43,11 @@ func (a *app) unmountCommand() *cobra.Command {
 
 func unmount(mountpoint string, force bool) error {
 	if force { // the daemon may be hung, so it is asked nothing
-		return fs.Unmount(mountpoint, true)
+		return fusemount.Unmount(mountpoint, true)
 	}
 	status, _ := control.ReadStatus(mountpoint)
-	err := fs.Unmount(mountpoint, false)
-	if errors.Is(err, fs.ErrBusy) {
+	err := fusemount.Unmount(mountpoint, false)
+	if errors.Is(err, fusemount.ErrBusy) {
 		return fmt.Errorf("%w: leave its directories and close its files (`fuser -vm %s` shows who has them), or add --force", err, mountpoint)
 	}
 	// The socket goes last, so a script can count on the warehouse being let go.

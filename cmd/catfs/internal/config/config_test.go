@@ -21,6 +21,7 @@ func sandbox(t *testing.T) string {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", "/home/ada")
+	t.Setenv("XDG_CACHE_HOME", "")
 	return dir
 }
 
@@ -55,10 +56,10 @@ func TestDefaults(t *testing.T) {
 	dir := sandbox(t)
 	wantEqual(t, mustLoad(t, Flags{}), &Config{
 		DefaultCatalog:  "spark_catalog",
-		Cache:           Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1},
+		Cache:           Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30},
 		Mount:           Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:           Trash{Retention: 168 * time.Hour, Share: 0.1},
-		Catalogs:        []Catalog{{"spark_catalog", "embedded", dir + "/spark-warehouse", "spark"}},
+		Catalogs:        []Catalog{{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/spark-warehouse", Layout: "spark"}},
 		WarehouseSource: "the default",
 	})
 }
@@ -73,8 +74,9 @@ func TestExample(t *testing.T) {
 
 	uncommented := regexp.MustCompile(`(?m)^# (\w+ = |\[)`).ReplaceAllString(string(example), "$1")
 	wantEqual(t, mustLoad(t, Flags{File: write(t, "etc/config.toml", uncommented)}).Catalogs, []Catalog{
-		{"lake", "embedded", "/data/lake", "plain"},
-		{"spark_catalog", "embedded", dir + "/etc/spark-warehouse", "spark"},
+		{Name: "ice", Type: "iceberg", Warehouse: "/data/ice", Layout: "spark", Iceberg: Iceberg{"sql", "/data/ice", "/data/catalog.db", "default"}},
+		{Name: "lake", Type: "embedded", Warehouse: "/data/lake", Layout: "plain"},
+		{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/etc/spark-warehouse", Layout: "spark"},
 	})
 }
 
@@ -153,12 +155,12 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 				DefaultCatalog: "lake",
 				AllowedRoots:   []string{"/home/ada/more", "/data/x", dir + "/up"},
 				HideEmptyFiles: true,
-				Cache:          Cache{MaxSize: 3 << 29, TTL: 168 * time.Hour, Poll: 250 * time.Millisecond},
+				Cache:          Cache{MaxSize: 3 << 29, TTL: 168 * time.Hour, Poll: 250 * time.Millisecond, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30},
 				Trash:          Trash{Retention: 48 * time.Hour, Share: 0.25},
 				Catalogs: []Catalog{
-					{"lake", "embedded", "/lake", "plain"},
-					{"spark_catalog", "embedded", dir + "/etc/café wh", "plain"},
-					{"zoo", "embedded", "/zoo", "spark"},
+					{Name: "lake", Type: "embedded", Warehouse: "/lake", Layout: "plain"},
+					{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/etc/café wh", Layout: "plain"},
+					{Name: "zoo", Type: "embedded", Warehouse: "/zoo", Layout: "spark"},
 				},
 				WarehouseSource: "etc/c.toml:2",
 			})
@@ -183,11 +185,11 @@ func TestFlagsBeatTheFile(t *testing.T) {
 			"catalog.a.warehouse=k=${v}", "catalog.b.type=embedded", "catalog.b.Warehouse=~/b",
 		},
 	})
-	wantEqual(t, c.Cache, Cache{MaxSize: 0, TTL: time.Hour, Poll: 5 * time.Second, MaxWatches: -1})
+	wantEqual(t, c.Cache, Cache{MaxSize: 0, TTL: time.Hour, Poll: 5 * time.Second, MaxWatches: -1, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30})
 	wantEqual(t, c.Catalogs, []Catalog{
-		{"a", "embedded", dir + "/k=${v}", "plain"},
-		{"b", "embedded", "/home/ada/b", "spark"},
-		{"spark_catalog", "embedded", dir + "/spark-warehouse", "plain"},
+		{Name: "a", Type: "embedded", Warehouse: dir + "/k=${v}", Layout: "plain"},
+		{Name: "b", Type: "embedded", Warehouse: "/home/ada/b", Layout: "spark"},
+		{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/spark-warehouse", Layout: "plain"},
 	})
 }
 
@@ -232,5 +234,33 @@ func TestValues(t *testing.T) {
 	}
 	for text, want := range map[string][]string{"": nil, "/a, /b": {"/a", "/b"}, `["/a,b", '/c']`: {"/a,b", "/c"}} {
 		wantEqual(t, load("allowed_roots="+text).AllowedRoots, want)
+	}
+}
+
+func TestSparksKeysForIceberg(t *testing.T) {
+	dir := sandbox(t)
+	wantEqual(t, mustLoad(t, Flags{Warehouse: "/w", Conf: []string{
+		"spark.sql.catalog.lake=org.apache.iceberg.spark.SparkCatalog", "spark.sql.catalog.lake.catalog-impl=org.apache.iceberg.jdbc.JdbcCatalog",
+		"spark.sql.catalog.lake.uri=jdbc:sqlite:c.db", "spark.sql.catalog.lake.warehouse=file:///lake", "spark.sql.catalog.lake.jdbc.schema-version=V1",
+		"spark.sql.catalog.spark_catalog=org.apache.iceberg.spark.SparkSessionCatalog", "spark.sql.catalog.spark_catalog.type=hadoop",
+		"spark.sql.catalog.spark_catalog.warehouse=/ice",
+	}}).Catalogs, []Catalog{
+		{"lake", "iceberg", "/lake", "spark", "", Iceberg{"sql", "/lake", dir + "/c.db", "lake"}},
+		{"spark_catalog", "embedded", "/w", "spark", "iceberg", Iceberg{"hadoop", "/ice", "", "spark_catalog"}},
+	})
+	wantEqual(t, mustLoad(t, Flags{Conf: []string{"spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog"}}), mustLoad(t, Flags{}))
+}
+
+func TestDatabaseURIs(t *testing.T) {
+	dir := sandbox(t)
+	write(t, "near/c.db", "")
+	for uri, want := range map[string]string{
+		"sqlite:////data/c.db": "/data/c.db", "sqlite:///data/c.db": "/data/c.db", "sqlite:///near/c.db": dir + "/near/c.db", "sqlite:///./c.db": dir + "/c.db",
+		"jdbc:sqlite:/data/c.db": "/data/c.db", "jdbc:sqlite:file:/data/c.db?mode=rw": "/data/c.db", "~/c.db": "/home/ada/c.db",
+	} {
+		got, err := parseDatabase(entry{value: uri})
+		if err != nil || got != want {
+			t.Errorf("%s is %s, %v; want %s", uri, got, err, want)
+		}
 	}
 }

@@ -11,48 +11,41 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/delegating"
 	"github.com/catfs/catfs/catalog/embedded"
+	icebergcatalog "github.com/catfs/catfs/catalog/iceberg"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/indexer/delta"
+	"github.com/catfs/catfs/indexer/iceberg"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"
 )
 
-// Plugins are the parts that are slow to start. They are handed in, so that the commands need not import them.
-type Plugins struct {
-	Formats     []indexer.Format
-	IcebergAt   func(disk Disk, dir string) catalog.Log
-	OpenIceberg func(context.Context, config.Iceberg, Site) (delegating.Extension, error)
-}
+// formats are read in this order: a Delta table may keep Iceberg metadata too, which follows its log.
+var formats = []indexer.Format{delta.Format(), iceberg.Format()}
 
-// Disk is how a plug-in reaches tables, and tells the index of its changes.
-type Disk struct {
-	Local   *warehouse.Local
-	Store   warehouse.Store
-	Changed func(paths ...string)
+func (d *Daemon) disk() icebergcatalog.Disk {
+	return icebergcatalog.Disk{Local: d.local, Store: d.index, Changed: d.index.Changed}
 }
-
-// Site is what a catalog is opened with.
-type Site struct {
-	Disk
-	ReadOnly bool
-	Trash    *trash.Trash
-}
-
-func (d *Daemon) disk() Disk { return Disk{d.local, d.index, d.index.Changed} }
 
 // openCatalog opens a catalog of each type that the config allows.
 func (d *Daemon) openCatalog(ctx context.Context, c config.Catalog) (catalog.Catalog, error) {
-	site := Site{d.disk(), d.options.ReadOnly, d.stores[c.Name]}
 	if c.Type == catalog.Iceberg {
-		return d.options.Plugins.OpenIceberg(ctx, c.Iceberg, site)
+		return d.openIceberg(ctx, c)
 	}
-	builtIn, err := embedded.Open(ctx, site.Trash, embedded.Layout(c.Layout)) // a memory catalog differs only in its ledger
+	builtIn, err := embedded.Open(ctx, d.stores[c.Name], embedded.Layout(c.Layout)) // a memory catalog differs only in its ledger
 	if err != nil || c.Extension == "" {
 		return builtIn, err
 	}
-	extension, err := d.options.Plugins.OpenIceberg(ctx, c.Iceberg, site)
+	extension, err := d.openIceberg(ctx, c)
 	return delegating.Wrap(builtIn, extension), err
+}
+
+func (d *Daemon) openIceberg(ctx context.Context, c config.Catalog) (*icebergcatalog.Catalog, error) {
+	return icebergcatalog.Open(ctx, icebergcatalog.Options{
+		Disk: d.disk(), Warehouse: c.Iceberg.Warehouse, Database: c.Iceberg.Database, Name: c.Iceberg.Name,
+		ReadOnly: d.options.ReadOnly, Trash: d.stores[c.Name],
+	})
 }
 
 func (d *Daemon) newStores() map[string]*trash.Trash {

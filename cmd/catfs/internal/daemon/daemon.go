@@ -4,7 +4,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -13,32 +12,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
+	icebergcatalog "github.com/catfs/catfs/catalog/iceberg"
 	"github.com/catfs/catfs/cmd/catfs/internal/answer"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/cmd/catfs/internal/launch"
 	"github.com/catfs/catfs/cmd/catfs/internal/mounts"
 	"github.com/catfs/catfs/fs"
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/fusemount"
+	"github.com/catfs/catfs/internal/output"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"
 )
 
-// Options says what to mount, and where.
-type Options struct {
-	Config                       *config.Config
-	Mountpoint                   string
-	Plugins                      *Plugins
-	NoExec, ReadOnly, AllowOther bool
-	// Echo also gets each line of errors.log. It may be nil.
-	Echo io.Writer
-}
-
 // Daemon is a mount that answers.
 type Daemon struct {
 	config     *config.Config
-	options    Options
+	options    launch.Options
 	mountpoint string
 	mountID    int
 	started    time.Time
@@ -54,7 +47,7 @@ type Daemon struct {
 }
 
 // Start mounts. Wait must follow.
-func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
+func Start(ctx context.Context, options launch.Options) (_ launch.Daemon, err error) {
 	d := &Daemon{config: options.Config, options: options, started: time.Now().UTC().Truncate(time.Second)}
 	defer func() {
 		if err != nil {
@@ -77,7 +70,7 @@ func Start(ctx context.Context, options Options) (_ *Daemon, err error) {
 	return d, d.serve(ctx, options)
 }
 
-func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
+func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) {
 	log := &errorLog{echo: options.Echo, mountpoint: d.mountpoint}
 	d.local = warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
 	cache := d.config.Cache
@@ -89,7 +82,7 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	d.cleanups = append(d.cleanups, d.index.Close)
-	d.index.ReadLogs(cache.Dir, cache.MaxDisk, options.Plugins.Formats...)
+	d.index.ReadLogs(cache.Dir, cache.MaxDisk, formats...)
 	unix.Umask(0) // each caller's own has been applied to the modes that it asks for
 	d.stores = d.newStores()
 	if d.catalogs, err = d.newManager(); err != nil {
@@ -110,9 +103,9 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	}
 	t := tree.New(d.catalogs, d.index, tree.Options{
 		ReadOnly: options.ReadOnly, Shared: options.AllowOther, Warehouses: warehouses, Logger: slog.New(log),
-		IcebergAt: func(dir string) catalog.Log { return options.Plugins.IcebergAt(d.disk(), dir) },
+		IcebergAt: func(dir string) catalog.Log { return icebergcatalog.At(d.disk(), dir) },
 		RootFiles: map[string]func() ([]byte, error){
-			control.StatusFile: func() ([]byte, error) { return tree.MarshalJSON(d.Status()) },
+			control.StatusFile: func() ([]byte, error) { return output.JSON(d.Status()) },
 			"errors.log":       log.contents,
 		},
 	})
@@ -136,6 +129,9 @@ func (d *Daemon) serve(ctx context.Context, options Options) (err error) {
 	return nil
 }
 
+// Detach implements launch.Daemon.
+func (d *Daemon) Detach() error { return launch.Detach(d.mountpoint, d.runDir.crashLog()) }
+
 // topmostMount returns the id of what is mounted at the mountpoint, or 0.
 func (d *Daemon) topmostMount() int {
 	table, _ := mounts.Read()
@@ -156,10 +152,10 @@ func (d *Daemon) Wait(ctx context.Context) error {
 	if d.topmostMount() != d.mountID {
 		return nil // it was unmounted by force, and the path may now be another mount's
 	}
-	err := fs.Unmount(d.mountpoint, false)
-	if errors.Is(err, fs.ErrBusy) {
+	err := fusemount.Unmount(d.mountpoint, false)
+	if errors.Is(err, fusemount.ErrBusy) {
 		// The process is about to exit, and a dead mount is worse than a detached one.
-		err = fs.Unmount(d.mountpoint, true)
+		err = fusemount.Unmount(d.mountpoint, true)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/catfs/catfs/cmd/catfs/internal/answer"
+	"github.com/catfs/catfs/internal/output"
 )
 
 const maxLogLines = 1000
@@ -42,10 +42,10 @@ func (l *errorLog) Handle(_ context.Context, record slog.Record) error {
 		if attr.Key == "path" && !path.IsAbs(text) {
 			text = path.Join(l.mountpoint, text)
 		}
-		parts = append(parts, answer.Printable(text))
+		parts = append(parts, output.Printable(text))
 		return true
 	})
-	line := logLine{record.Time, strings.Join(append(parts, answer.Printable(record.Message)), ": ")}
+	line := logLine{record.Time, strings.Join(append(parts, output.Printable(record.Message)), ": ")}
 	if repeated := l.add(line); repeated || l.echo == nil {
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/cmd/catfs/internal/mounts"
-	"github.com/catfs/catfs/fs"
+	"github.com/catfs/catfs/internal/fusemount"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -91,7 +91,7 @@ func clearDeadMount(table mounts.Table, path string) error {
 	if err := unix.Statfs(path, &unix.Statfs_t{}); !control.IsDead(err) {
 		return fmt.Errorf("%s is in use: catfs is already mounted there: run `catfs unmount %[1]s`, or choose another directory", path)
 	}
-	return fs.Unmount(path, true)
+	return fusemount.Unmount(path, true)
 }
 
 func (c *claim) lockEmptyDir() error {

@@ -10,7 +10,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
-	"github.com/catfs/catfs/fs"
+	"github.com/catfs/catfs/internal/fusemount"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -28,7 +28,7 @@ func Read() (Table, error) {
 
 // IsCatfs reports whether a mount is a whole catfs tree.
 func IsCatfs(m *mountinfo.Info) bool {
-	return m != nil && m.FSType == "fuse."+fs.Subtype && m.Root == "/"
+	return m != nil && m.FSType == "fuse."+fusemount.Subtype && m.Root == "/"
 }
 
 // At returns the topmost mount at a path, or nil.

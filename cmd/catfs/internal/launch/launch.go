@@ -1,6 +1,8 @@
-package daemon
+// Package launch is what the command line knows of the daemon: how to start one, here or in the background.
+package launch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +11,28 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/cmd/catfs/internal/control"
 )
+
+// Options says what to mount, and where.
+type Options struct {
+	Config                       *config.Config
+	Mountpoint                   string
+	NoExec, ReadOnly, AllowOther bool
+	// Echo also gets each line of errors.log. It may be nil.
+	Echo io.Writer
+}
+
+// Daemon is a mount that answers.
+type Daemon interface {
+	Status() *control.Status
+	Unreachable() []string
+	// Detach is for one that Spawn started.
+	Detach() error
+	Wait(ctx context.Context) error
+}
 
 // Go cannot fork, so going to the background is running the command again. The
 // child knows itself by childEnv, and writes its mountpoint to readyFd once that answers.
@@ -62,13 +85,13 @@ func Spawn(args, env []string, stderr io.Writer) (mountpoint string, _ error) {
 }
 
 // Detach tells the parent that the mount answers, and lets go of its stderr.
-func (d *Daemon) Detach() error {
+func Detach(mountpoint, crashLog string) error {
 	// Only a crash writes to this file, and only a crash leaves it behind.
-	log, err := os.OpenFile(d.runDir.crashLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(crashLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	ready := os.NewFile(readyFd, "ready")
-	_, err = ready.WriteString(d.mountpoint)
+	_, err = ready.WriteString(mountpoint)
 	return errors.Join(err, ready.Close(), unix.Dup3(int(log.Fd()), unix.Stderr, 0), log.Close())
 }
