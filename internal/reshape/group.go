@@ -2,12 +2,10 @@ package reshape
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -19,6 +17,9 @@ import (
 
 // maxEncoders bounds the columns of one file that are in memory at once.
 const maxEncoders = 4
+
+// snappy is that codec's number in a footer.
+const snappy = 1
 
 // output is the new file so far.
 type output struct {
@@ -32,7 +33,9 @@ type chunk struct {
 	source        io.ReaderAt
 	meta          *metadata.FileMetaData
 	group, column int
-	err           error
+	// filtered is set if source has only the pages, which were cut from the chunk that meta describes.
+	filtered *filtered
+	err      error
 }
 
 func (c chunk) close() {
@@ -82,9 +85,14 @@ func (out *output) add(c chunk) (err error) {
 	meta := *column.MetaData
 	start := meta.DataPageOffset
 	if dictionary := meta.GetDictionaryPageOffset(); dictionary > 0 && dictionary < start {
-		start, meta.DictionaryPageOffset = dictionary, new(out.offset)
-	} else {
-		meta.DictionaryPageOffset = nil
+		start = dictionary
+	}
+	if f := c.filtered; f != nil {
+		start, meta.DataPageOffset, meta.TotalCompressedSize, meta.TotalUncompressedSize = 0, f.dataOffset, f.size, f.uncompressed
+		meta.NumValues, meta.Codec, meta.EncodingStats, meta.SizeStatistics = f.rows, snappy, nil, nil
+	}
+	if meta.DictionaryPageOffset = nil; start < meta.DataPageOffset {
+		meta.DictionaryPageOffset = new(out.offset)
 	}
 	meta.DataPageOffset += out.offset - start
 	meta.PathInSchema = out.meta.Schema.Column(len(group.Columns)).ColumnPath()
@@ -94,6 +102,11 @@ func (out *output) add(c chunk) (err error) {
 	if meta.Statistics != nil { // readers trust these two by who wrote the file
 		statistics := *meta.Statistics
 		statistics.Min, statistics.Max, meta.Statistics = nil, nil, &statistics
+		if f := c.filtered; f != nil {
+			if statistics.NullCount, statistics.DistinctCount, statistics.NanCount = &f.nulls, nil, nil; !f.boundsHold {
+				statistics.MinValue, statistics.MaxValue, statistics.IsMinValueExact, statistics.IsMaxValueExact = nil, nil, nil, nil
+			}
+		}
 	}
 	column.MetaData, column.FileOffset = &meta, 0
 	group.Columns, group.TotalByteSize = append(group.Columns, &column), group.TotalByteSize+meta.TotalUncompressedSize
@@ -104,11 +117,18 @@ func (out *output) add(c chunk) (err error) {
 	return err
 }
 
-// encode writes one column as a file of its own.
+// encode returns a column's new chunk: cut from the old one if it can be, or else written as a file of its own.
 func (f *File) encode(c *column, index int, deleted rowSet, tempDir string) (encoded chunk) {
 	defer Recover(&encoded.err)
-	to := &spool{dir: tempDir}
-	encoded.source = to
+	to := newSpool(tempDir)
+	encoded = chunk{source: to, meta: f.Reader.MetaData(), group: index}
+	if encoded.filtered, encoded.err = f.filterPages(to, c, index, deleted); !errors.Is(encoded.err, errNotPlain) {
+		encoded.column = c.from.column
+		return encoded
+	}
+	to.close()
+	to = newSpool(tempDir)
+	encoded = chunk{source: to}
 	group := f.Reader.RowGroup(index)
 	r, err := c.open(group, deleted)
 	if err == nil {
@@ -172,44 +192,4 @@ func (c *column) alone() (*schema.GroupNode, error) {
 		return nil, err
 	}
 	return schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{n}, -1)
-}
-
-// maxSpooled is the most of a chunk that is kept in memory.
-const maxSpooled = 8 << 20
-
-// spool holds bytes in memory, or in a file with no name once they are many.
-type spool struct {
-	dir    string
-	memory []byte
-	file   *os.File
-}
-
-func (s *spool) Write(p []byte) (_ int, err error) {
-	if s.file == nil && len(s.memory)+len(p) <= maxSpooled {
-		s.memory = append(s.memory, p...)
-		return len(p), nil
-	}
-	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "catfs-chunk-"); err != nil {
-			return 0, err
-		}
-		_, err = s.file.Write(s.memory)
-		if s.memory, err = nil, errors.Join(err, os.Remove(s.file.Name())); err != nil {
-			return 0, err
-		}
-	}
-	return s.file.Write(p)
-}
-
-func (s *spool) ReadAt(p []byte, offset int64) (int, error) {
-	if s.file != nil {
-		return s.file.ReadAt(p, offset)
-	}
-	return bytes.NewReader(s.memory).ReadAt(p, offset)
-}
-
-func (s *spool) close() {
-	if s.file != nil {
-		_ = s.file.Close()
-	}
 }

@@ -35,12 +35,12 @@ var (
 	stringType = Type{Kind: String}
 )
 
-func encode(t *testing.T, fields []arrow.Field, rows string, groupRows int64) *File {
+func encode(t *testing.T, fields []arrow.Field, rows string, groupRows int64, properties ...parquet.WriterProperty) *File {
 	t.Helper()
 	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
 	must(t, err)
 	var out bytes.Buffer
-	must(t, pqarrow.WriteTable(array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch}), &out, groupRows, nil, pqarrow.DefaultWriterProps()))
+	must(t, pqarrow.WriteTable(array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch}), &out, groupRows, parquet.NewWriterProperties(properties...), pqarrow.DefaultWriterProps()))
 	return open(t, out.Bytes())
 }
 
@@ -216,7 +216,9 @@ func TestRandomEvolutionsAndDeletesMatchTheModel(t *testing.T) {
 				want = append(want, project(rows[i], evolved))
 			}
 		}
-		source := encode(t, arrowField(root).Type.(*arrow.StructType).Fields(), toJSON(rows), groupRows)
+		source := encode(t, arrowField(root).Type.(*arrow.StructType).Fields(), toJSON(rows), groupRows,
+			parquet.WithDictionaryDefault(g.IntN(2) == 0), parquet.WithDictionaryPageSizeLimit(1+g.Int64N(400)), parquet.WithDataPageVersion(parquet.DataPageVersion(g.IntN(2))),
+			parquet.WithBatchSize(1+g.Int64N(30)), parquet.WithDataPageSize(1+g.Int64N(int64(count)*4)))
 		var first, second bytes.Buffer
 		s := &Schema{Fields: evolved.Fields}
 		must(t, source.Write(&first, s, Options{Deleted: deleted}))
@@ -231,6 +233,45 @@ func TestRandomEvolutionsAndDeletesMatchTheModel(t *testing.T) {
 		if fits, err := source.Layout.Fits(&Schema{Fields: root.Fields}); !fits || err != nil {
 			t.Fatalf("seed %d: a file does not fit its own schema %s: %v", seed, root.SQL(), err)
 		}
+	}
+}
+
+// Deletes alone take the path that cuts pages. Decoding the same chunk gives the statistics to compare with.
+func TestCutPagesHaveTheRowsAndStatisticsOfDecodedOnes(t *testing.T) {
+	held := map[bool]int{}
+	for seed := range uint64(150) {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 2))}
+		inner := []Field{{Name: "n", Type: int32Type, Required: g.IntN(2) == 0}, {Name: "s", Type: stringType, Required: g.IntN(2) == 0}}
+		root := Field{Type: Type{Kind: Struct}, Required: true, Fields: append([]Field{{Name: "in", Type: Type{Kind: Struct}, Fields: inner}}, inner...)}
+		rows, want, deleted, share := []any{}, []any{}, roaring64.BitmapOf(0), g.Float64()
+		for i := range 2 + g.Uint64N(300) {
+			if rows = append(rows, g.value(root)); i == 0 || i > 1 && g.Float64() < share*share {
+				deleted.Add(i)
+			} else {
+				want = append(want, rows[i])
+			}
+		}
+		fields := arrowField(root).Type.(*arrow.StructType).Fields()
+		source := encode(t, fields, toJSON(rows), 1000, parquet.WithDictionaryDefault(seed%2 == 0), parquet.WithDictionaryPageSizeLimit(1+g.Int64N(2000)),
+			parquet.WithDataPageVersion(parquet.DataPageVersion(g.IntN(2))), parquet.WithBatchSize(1+g.Int64N(100)), parquet.WithDataPageSize(1+g.Int64N(300)))
+		var out bytes.Buffer
+		must(t, source.Write(&out, &Schema{Fields: root.Fields}, Options{Deleted: deleted}))
+		cut, plain := open(t, out.Bytes()), encode(t, fields, toJSON(want), 1000)
+		if got := rowsOf(t, cut); !reflect.DeepEqual(got, parse(t, toJSON(want))) {
+			t.Fatalf("seed %d\ngot  %.600s\nwant %.600s", seed, toJSON(got), toJSON(want))
+		}
+		for i, column := range cut.Reader.MetaData().RowGroups[0].Columns {
+			got, want := column.MetaData.Statistics, plain.Reader.MetaData().RowGroups[0].Columns[i].MetaData.Statistics
+			if held[got.MinValue != nil]++; column.MetaData.EncodingStats != nil {
+				t.Fatalf("seed %d: the column %d was decoded", seed, i)
+			}
+			if got.GetNullCount() != want.GetNullCount() || got.MinValue != nil && !(bytes.Equal(got.MinValue, want.MinValue) && bytes.Equal(got.MaxValue, want.MaxValue)) {
+				t.Fatalf("seed %d: the column %d has %v; want %v", seed, i, got, want)
+			}
+		}
+	}
+	if held[true] == 0 || held[false] == 0 {
+		t.Errorf("the bounds were kept or dropped: %v", held)
 	}
 }
 
