@@ -131,9 +131,15 @@ func (c *call) tellPage(page []listedEntry, p *pass, ended bool) {
 	for i := range page {
 		// With no node id the kernel lists the name, and looks it up when it needs more.
 		e := &page[i]
-		if _, changed := p.missed[e.Name]; !changed && (e.Dir != nil || e.Source != nil) && len(c.dir.drafts[e.Name]) == 0 {
+		if _, changed := p.missed[e.Name]; !changed && (e.Dir != nil || e.Source != nil) && len(c.dir.drafts[e.Name]) == 0 && !c.kernelHas(&e.Entry) {
 			c.fs.fillEntry(e.out, c.fs.adopt(c.node, &e.Entry))
 		}
 	}
 	c.continuePass(p, ended)
+}
+
+// kernelHas reports whether the kernel holds a file just as it is. Telling it again is most of the cost of listing a large directory anew.
+func (c *call) kernelHas(e *tree.Entry) bool {
+	n := c.dir.children[e.Name]
+	return n != nil && n.dir == nil && n.info == e.Info && !n.volatile && n.touched == 0 && c.fs.keepsNames()
 }

@@ -155,6 +155,23 @@ func TestRefusedAppendAddsNothing(t *testing.T) {
 	})
 }
 
+func TestAppendUnderEachFormatVersionAndAnyPartitionName(t *testing.T) {
+	l := newLake(t).mountIceberg("path")
+	for version := 1; version <= 3; version++ {
+		table := fmt.Sprint("v", version)
+		l.ok("create", table, "--format", "iceberg", "--columns", "`1 é.d` bigint", "--partition-by", "`1 é.d`", "--property", fmt.Sprint("format-version=", version))
+		for id := range int64(2) {
+			l.write("../out/named.parquet", parquetFileOf(t, "1 é.d", id, id+2))
+			l.ok("append", table, "out/named.parquet")
+		}
+		l.wantIDs(l.table(table), "1 é.d", 0, 1, 2, 3)
+		l.wantIDs(l.table(table+"/.meta/partitions/1 é.d=3"), "1 é.d", 3)
+		if metadata := l.read(l.disk(table + "/metadata/v3.metadata.json")); strings.Contains(metadata, "commit.retry") || version == 3 && !strings.Contains(metadata, `"next-row-id":4`) {
+			t.Error(metadata)
+		}
+	}
+}
+
 func TestAppendToADirectoryTable(t *testing.T) {
 	l := newLake(t).add("t/p=1/f", "flat/f").mountIceberg("path")
 	l.fails(1, "--partition", "append", "t", "out/2.parquet")

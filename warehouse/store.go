@@ -63,3 +63,15 @@ func infoOf(st *unix.Stat_t) Info {
 		Mode: st.Mode, UID: st.Uid, GID: st.Gid,
 	}
 }
+
+// ListAt lists a directory that is in the allowed roots unless it leads through a symlink. Only then is the path resolved, which takes far longer.
+func ListAt(ctx context.Context, store Store, dir string) (*Listing, error) {
+	listing, err := store.List(ctx, dir)
+	if !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.ENOTDIR) {
+		return listing, err
+	}
+	if dir, _, err = store.Resolve(ctx, dir); err != nil {
+		return nil, err
+	}
+	return store.List(ctx, dir)
+}

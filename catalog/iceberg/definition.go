@@ -2,13 +2,11 @@ package iceberg
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/apache/iceberg-go"
-	iceio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/catfs/catfs/catalog"
@@ -190,11 +188,6 @@ func (e *evolution) setSchema(schema *iceberg.Schema) error {
 	return e.apply([]table.Update{table.NewAddSchemaUpdate(schema), table.NewSetCurrentSchemaUpdate(-1)}, nil)
 }
 
-// open returns iceberg-go's view of some metadata. It only plans commits, so it has no catalog.
-func open(m table.Metadata, files iceio.IO) *table.Table {
-	return table.New(nil, m, "", func(context.Context) (iceio.IO, error) { return files, nil }, nil)
-}
-
 func (e *evolution) changeSpec(change func(spec *table.UpdateSpec, current []iceberg.PartitionField)) error {
 	var current []iceberg.PartitionField
 	spec := e.PartitionSpec()
@@ -203,7 +196,7 @@ func (e *evolution) changeSpec(change func(spec *table.UpdateSpec, current []ice
 			current = append(current, field)
 		}
 	}
-	update := open(e.Metadata, nil).NewTransaction().UpdateSpec(true)
+	update := table.New(nil, e.Metadata, "", nil, nil).NewTransaction().UpdateSpec(true)
 	change(update, current)
 	updates, _, err := update.BuildUpdates()
 	return e.apply(updates, err)

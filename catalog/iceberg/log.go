@@ -65,37 +65,45 @@ func (d Disk) attempt(ctx context.Context, work func(icebergio.Files) error) (er
 
 const (
 	maxAttempts = 30
+	minBackoff  = 5 * time.Millisecond
 	maxBackoff  = time.Second
 )
 
+var errKeptLosing = warehouse.Refuse(unix.EBUSY, "other writers committed first %d times in a row, and nothing was changed: try again", maxAttempts)
+
+// writable returns the metadata to commit onto. What cannot be read exactly might not be written back exactly, and is refused.
+func (l log) writable(ctx context.Context) (base, error) {
+	from, err := l.current(ctx)
+	if err == nil {
+		_, err = define(catalog.Table{}, from)
+	}
+	return from, err
+}
+
 // commit applies the updates that plan finds for the current metadata, and plans again if another writer gets in first.
-func (l log) commit(ctx context.Context, plan func(base, icebergio.Files) ([]table.Update, error)) (next table.Metadata, err error) {
-	for attempt, backoff := 1, 5*time.Millisecond; ; attempt, backoff = attempt+1, min(2*backoff, maxBackoff) {
-		err = l.attempt(ctx, func(files icebergio.Files) error {
-			from, err := l.current(ctx)
-			if err == nil {
-				_, err = define(catalog.Table{}, from) // what cannot be read exactly might not be written back exactly
-			}
-			var updates []table.Update
-			if err == nil {
-				updates, err = plan(from, files)
-			}
-			if next = from.Metadata; err != nil || len(updates) == 0 {
+func (l log) commit(ctx context.Context, plan func(base) ([]table.Update, error)) error {
+	for attempt, backoff := 1, minBackoff; attempt <= maxAttempts; attempt, backoff = attempt+1, min(2*backoff, maxBackoff) {
+		err := l.attempt(ctx, func(files icebergio.Files) error {
+			from, err := l.writable(ctx)
+			if err != nil {
 				return err
 			}
-			if next, err = table.UpdateTableMetadata(from.Metadata, updates, from.location); err != nil {
+			updates, err := plan(from)
+			if err != nil || len(updates) == 0 {
+				return err
+			}
+			next, err := table.UpdateTableMetadata(from.Metadata, updates, from.location)
+			if err != nil {
 				return refused(err)
 			}
 			return l.swap(ctx, files, from, next)
 		})
 		if !errors.Is(err, errLostRace) {
-			return next, err
-		}
-		if attempt == maxAttempts || ctx.Err() != nil {
-			return nil, warehouse.Refuse(unix.EBUSY, "%v, %d times in a row, and nothing was changed: try again", err, attempt)
+			return err
 		}
 		time.Sleep(rand.N(backoff))
 	}
+	return errKeptLosing
 }
 
 // refused is for an error from iceberg-go about what a change asks for.
@@ -136,12 +144,11 @@ func (l log) create(ctx context.Context, location string, definition catalog.Tab
 }
 
 func (l log) Alter(ctx context.Context, changes ...catalog.TableChange) error {
-	_, err := l.commit(ctx, func(from base, _ icebergio.Files) ([]table.Update, error) { return evolve(from.Metadata, changes) })
-	return err
+	return l.commit(ctx, func(from base) ([]table.Update, error) { return evolve(from.Metadata, changes) })
 }
 
 func (l log) CreateTag(ctx context.Context, name string, version *int64) error {
-	_, err := l.commit(ctx, func(from base, _ icebergio.Files) ([]table.Update, error) {
+	return l.commit(ctx, func(from base) ([]table.Update, error) {
 		snapshot := from.CurrentSnapshot()
 		if version != nil {
 			snapshot = from.SnapshotByID(*version)
@@ -154,11 +161,10 @@ func (l log) CreateTag(ctx context.Context, name string, version *int64) error {
 		}
 		return []table.Update{table.NewSetSnapshotRefUpdate(name, snapshot.SnapshotID, table.TagRef, -1, -1, -1)}, nil
 	})
-	return err
 }
 
 func (l log) DropTag(ctx context.Context, name string) (version int64, err error) {
-	_, err = l.commit(ctx, func(from base, _ icebergio.Files) ([]table.Update, error) {
+	err = l.commit(ctx, func(from base) ([]table.Update, error) {
 		ref := maps.Collect(from.Refs())[name]
 		if version = ref.SnapshotID; ref.SnapshotRefType != table.TagRef {
 			return nil, warehouse.Refuse(unix.EPERM, "%s is a %s, and only a tag can be dropped here: use an engine", name, cmp.Or(string(ref.SnapshotRefType), "version"))

@@ -26,11 +26,7 @@ func (format) LogDir() string { return "_delta_log" }
 
 func (f format) Head(ctx context.Context, table logged.Table) (logged.Head, error) {
 	dir := warehouse.Join(table.Root, f.LogDir())
-	path, _, err := table.Store.Resolve(ctx, dir)
-	var listing *warehouse.Listing
-	if err == nil {
-		listing, err = table.Store.List(ctx, path)
-	}
+	listing, err := warehouse.ListAt(ctx, table.Store, dir)
 	if err != nil {
 		return nil, logged.Damaged("Delta log", dir, err)
 	}

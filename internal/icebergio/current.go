@@ -55,24 +55,20 @@ var choices = sync.OnceValue(func() *otter.Cache[string, choice] {
 
 // FindCurrent reads the metadata directory of the table at root.
 func FindCurrent(ctx context.Context, store warehouse.Store, local *warehouse.Local, root string) (Current, error) {
-	dir, _, err := store.Resolve(ctx, warehouse.Join(root, MetadataDir))
-	var listing *warehouse.Listing
-	if err == nil {
-		listing, err = store.List(ctx, dir)
-	}
+	listing, err := warehouse.ListAt(ctx, store, warehouse.Join(root, MetadataDir))
 	if warehouse.IsMissing(err) {
 		err = errors.New(err.Error())
 	}
 	if err != nil {
 		return Current{}, fmt.Errorf("the Iceberg metadata of %s cannot be listed: %w", root, err)
 	}
-	chosen, found := choices().GetIfPresent(dir)
+	chosen, found := choices().GetIfPresent(listing.Dir())
 	if !found || chosen.listing.Value() != listing {
 		if chosen, err = choose(local, listing); err != nil {
 			return Current{}, err
 		}
 		chosen.listing = weak.Make(listing)
-		choices().Set(dir, chosen)
+		choices().Set(listing.Dir(), chosen)
 	}
 	m, err := Load(local, chosen.path)
 	return Current{m, chosen.number, chosen.unfinished}, err

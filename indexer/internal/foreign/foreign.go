@@ -69,11 +69,7 @@ func IsLog(ctx context.Context, store warehouse.Store, path string) bool {
 	if pattern == nil {
 		return logDirs[filepath.Base(path)]
 	}
-	path, _, err := store.Resolve(ctx, path)
-	var listing *warehouse.Listing
-	if err == nil {
-		listing, err = store.List(ctx, path)
-	}
+	listing, err := warehouse.ListAt(ctx, store, path)
 	return err == nil && firstMatch(listing, pattern) != ""
 }
 
