@@ -9,6 +9,9 @@ BENCH_FLAGS   ?=
 TOOLS         := .tools
 VENV          := $(TOOLS)/venv
 REQUIREMENTS  := tests/engines/requirements.txt
+JARS          := $(TOOLS)/jars
+JAR_LIST      := tests/engines/jars.txt
+JAVA          := "$${JAVA_HOME:+$$JAVA_HOME/bin/}java"
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 RUFF          := $(TOOLS)/ruff/bin/ruff
 
@@ -21,7 +24,7 @@ build:
 test:
 	go test -timeout 25m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
 
-test-engines: need-java build $(VENV)/installed
+test-engines: need-java build $(VENV)/installed $(JARS)/installed
 	PYTHONDONTWRITEBYTECODE=1 CATFS_BIN="$(abspath bin/catfs)" $(VENV)/bin/pytest -v tests/engines
 
 bench: build $(VENV)/installed
@@ -48,6 +51,19 @@ $(VENV)/installed: $(REQUIREMENTS) | need-venv
 	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $(REQUIREMENTS)
 	touch $@
 
+# pyspark comes with Ivy, which knows where jars are published. A failed download is tried twice more.
+$(JARS)/installed: $(JAR_LIST) | need-java $(VENV)/installed
+	rm -rf $(@D)
+	fetch() { \
+		$(JAVA) -jar $(VENV)/lib/python*/site-packages/pyspark/jars/ivy-*.jar -warn -cache "$(abspath $(@D))/ivy" \
+			-dependency "$$@" -notransitive -confs master -retrieve "$(abspath $(@D))/[artifact].[ext]" && \
+		test -s "$(@D)/$$2.jar"; }; \
+	grep -v '^#' $(JAR_LIST) | while read -r jar; do \
+		fetch $$jar || { sleep 5; fetch $$jar; } || { sleep 30; fetch $$jar; } || exit 1; \
+	done
+	rm -rf $(@D)/ivy
+	touch $@
+
 # ruff has an environment of its own, so that linting does not download Spark.
 $(TOOLS)/ruff/installed: $(REQUIREMENTS) | need-venv
 	$(PYTHON) -m venv $(@D)
@@ -62,7 +78,7 @@ need-venv:
 
 # Spark runs $JAVA_HOME/bin/java when JAVA_HOME is set, so that is the one to check.
 need-java:
-	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' || { \
+	@$(JAVA) -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' || { \
 		echo "Spark needs Java 17 or newer." >&2; \
 		echo "Install it (Debian, Ubuntu: sudo apt-get install default-jre-headless), or set JAVA_HOME." >&2; \
 		exit 1; }

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import sys
 import time
@@ -6,14 +7,18 @@ import time
 import duckdb
 import pytest
 from support import tables
+from support.agreement import Agreement
+from support.lakehouse import Lakehouse
 from support.layouts import Layouts
 from support.mounts import mounted
-from support.spark import start_spark
+from support.spark import JARS, start_spark
 
 
 def pytest_configure():
     if not os.environ.get("CATFS_BIN"):
         raise pytest.UsageError("CATFS_BIN is not set: run `make test-engines`")
+    if not (JARS / "installed").exists():
+        raise pytest.UsageError(f"Spark's jars are not in {JARS}: run `make test-engines`")
     # Spark gives timestamps in local time, and the others in UTC.
     os.environ.update(TZ="UTC", SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     time.tzset()
@@ -57,3 +62,27 @@ def written(spark, mount, tmp_path_factory):
 def layouts(tmp_path_factory):
     with mounted(tmp_path_factory.mktemp("layouts"), tmp_path_factory.mktemp("mount")) as mount:
         yield Layouts(mount)
+
+
+@pytest.fixture(scope="session")
+def lakehouse(spark, tmp_path_factory):
+    return Lakehouse(spark, tmp_path_factory.mktemp("lakehouse"))
+
+
+@pytest.fixture(scope="session")
+def catalogs(lakehouse, tmp_path_factory):
+    """A mount of all the lakehouse's catalogs."""
+    with lakehouse.mounted(tmp_path_factory.mktemp("catalogs")) as mount:
+        yield mount
+
+
+@pytest.fixture
+def cold(lakehouse, tmp_path):
+    """A second such mount. It loads a table only when the test first looks at it."""
+    with lakehouse.mounted(tmp_path) as mount:
+        yield mount
+
+
+@pytest.fixture
+def agreement(spark, lakehouse, catalogs):
+    return functools.partial(Agreement, spark, lakehouse, catalogs)

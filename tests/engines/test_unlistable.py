@@ -20,9 +20,9 @@ CASES = {
 }
 
 
-def add_delta_log(layouts, directory):
-    (directory / "_delta_log").mkdir()
-    (directory / "_delta_log/00000000000000000000.json").write_text("{}\n")
+def mark_as_hudi(layouts, directory):
+    (directory / ".hoodie").mkdir()
+    (directory / ".hoodie/hoodie.properties").write_text("hoodie.table.name=t\n")
     layouts.sync()
 
 
@@ -32,13 +32,13 @@ def broken(request, layouts):
     directories, victim = CASES[request.param]
     table = layouts.of_directories(*directories)
     assert len(list(table.path.rglob("*.parquet"))) == len(directories)
-    add_delta_log(layouts, table.location / victim)
+    mark_as_hudi(layouts, table.location / victim)
     return table
 
 
 def test_listing_is_one_unopenable_file_and_then_an_error(layouts):
     table = layouts.of_directories(".")
-    add_delta_log(layouts, table.location)
+    mark_as_hudi(layouts, table.location)
     with os.scandir(table.path) as entries:
         assert next(entries).name == TRIPWIRE
         with pytest.raises(OSError) as listing:
@@ -73,7 +73,7 @@ def test_partition_of_a_csv_table(spark, layouts):
     table = layouts.of_files(empty=["p=1/f.csv", "p=2/f.csv"])
     for file in table.location.glob("*/f.csv"):
         file.write_text("id\n1\n")
-    add_delta_log(layouts, table.location / "p=2")
+    mark_as_hudi(layouts, table.location / "p=2")
     with pytest.raises(READ_ERRORS, match=REFUSAL):
         spark.read.csv(str(table.path), "id int", header=True).count()
     for glob in ["**", "**/*.csv"]:
@@ -84,6 +84,6 @@ def test_partition_of_a_csv_table(spark, layouts):
 def test_readers_that_pass_over_the_tripwire_lose_rows(spark, layouts):
     """This is why the tripwire exists, and what docs/readers.md warns of."""
     table = layouts.of_directories("p=1", "p=2")
-    add_delta_log(layouts, table.location / "p=2")
+    mark_as_hudi(layouts, table.location / "p=2")
     assert ids(rows_of(duckdb.read_parquet(f"{table.path}/*/part-*"))) == [0]
     assert ids(rows_of(spark.read.option("ignoreMissingFiles", True).parquet(str(table.path)))) == [0]

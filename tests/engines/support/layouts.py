@@ -29,4 +29,4 @@ class Layouts:
         return self.of_files(*(f"{directory}/part-{i}.parquet" for i, directory in enumerate(directories)))
 
     def sync(self):
-        self.mount.run("sync", self.mount.path)
+        self.mount.sync()

@@ -20,6 +20,14 @@ class Table:
     def meta(self):
         return json.loads((self.path / ".meta/table.json").read_bytes())
 
+    def at(self, version):
+        return Table(self.path.with_name(f"{self.path.name}@{version}"), self.location)
+
+    def versions(self):
+        """Return the lines of versions.tsv, as dicts."""
+        header, *lines = (line.split("\t") for line in (self.path / ".meta/versions.tsv").read_text().splitlines())
+        return [dict(zip(header, line, strict=True)) for line in lines]
+
     def files(self):
         """Return `catfs files`, relative to the table."""
         listed = json.loads(Mount.run("files", "--json", self.path))
@@ -41,6 +49,9 @@ class Mount:
         result = catfs(*args)
         assert result.returncode == 0, result.stderr
         return result.stdout
+
+    def sync(self):
+        self.run("sync", self.path)
 
     def table(self, name):
         namespace, _, table = name.rpartition(".")

@@ -11,7 +11,7 @@ import pyspark.sql
 
 
 def rows_of(result):
-    """Return dicts of Python values, ordered by the id column that every test table has."""
+    """Return dicts of Python values, ordered by the id column, or by all columns where there is none."""
     match result:
         case pyspark.sql.DataFrame():
             rows = [row.asDict(recursive=True) for row in result.collect()]
@@ -23,7 +23,7 @@ def rows_of(result):
             rows = result.to_dicts()
         case _:
             rows = result.to_pylist(maps_as_pydicts="strict")
-    return sorted(map(comparable, rows), key=lambda row: row["id"])
+    return sorted(map(comparable, rows), key=lambda row: row["id"] if "id" in row else repr(sorted(row.items())))
 
 
 def comparable(value):

@@ -11,6 +11,11 @@ from urllib.parse import unquote, urlparse
 
 from pyspark.sql import SparkSession
 
+JARS = Path(__file__).parents[3] / ".tools/jars"
+
+# The jobs are tiny, so the optimising compiler costs more than it saves. Without it the code cache is too small.
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xmn512m -XX:-UsePerfData"
+
 
 def start_spark(warehouse, scratch):
     settings = {
@@ -19,13 +24,43 @@ def start_spark(warehouse, scratch):
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "OFF",
         "spark.driver.host": "127.0.0.1",
-        # The jobs are tiny, so the optimising compiler costs more than it saves.
-        "spark.driver.extraJavaOptions": f"-XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.io.tmpdir={scratch}",
+        "spark.driver.extraJavaOptions": f"{JAVA_OPTIONS} -Djava.io.tmpdir={scratch}",
+        "spark.driver.memory": "2g",
+        "spark.sql.artifact.isolation.enabled": "false",  # or each query compiles its code anew
+        "spark.sql.codegen.cache.maxEntries": "2000",
+        "spark.driver.extraClassPath": f"{JARS}/*",
         "spark.sql.warehouse.dir": str(warehouse),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "2",
     }
     return SparkSession.builder.config(map=settings).getOrCreate()
+
+
+def with_formats(spark, catalogs):
+    """Return a session that speaks Iceberg and Delta. It shares the JVM of spark, which still has no plug-in."""
+    jvm = spark._jvm
+    builder = jvm.org.apache.spark.sql.classic.SparkSession.builder()
+    builder.withExtensions(jvm.io.delta.sql.DeltaSparkSessionExtension())
+    builder.withExtensions(jvm.org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions())
+    session = SparkSession(spark.sparkContext, builder.create())
+    settings = {
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        # The cache keeps equality deletes in their old type after a column is widened, and they stop matching.
+        "spark.sql.iceberg.executor-cache.enabled": "false",
+        # The rest only save time on tables this small.
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+    for name, options in catalogs.items():
+        settings[f"spark.sql.catalog.{name}"] = "org.apache.iceberg.spark.SparkCatalog"
+        for key, value in (options | {"cache-enabled": "false"}).items():
+            settings[f"spark.sql.catalog.{name}.{key}"] = value
+    for key, value in settings.items():
+        session.conf.set(key, value)
+    return session
 
 
 def input_files(frame, directory):
