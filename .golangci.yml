@@ -49,6 +49,13 @@ linters:
           deny:
             - pkg: github.com/catfs/catfs/indexer
               desc: imports point down, and indexer is above this package
+        shared:
+          files: ["${config-path}/internal/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/fs
+              desc: internal is shared by fs, indexer and the catalogs, so it is below them
+            - pkg: github.com/catfs/catfs/indexer
+              desc: internal is shared by fs, indexer and the catalogs, so it is below them
         below-catalog:
           files: ["${config-path}/warehouse/**"]
           deny:

@@ -27,7 +27,7 @@ type Logs interface {
 
 // Input is a file to add to a table.
 type Input struct {
-	// Name is its path, for messages.
-	Name string
+	// Name is for messages. The column=value directories in Path give the values of columns that the file lacks.
+	Name, Path string
 	*io.SectionReader
 }

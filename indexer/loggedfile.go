@@ -34,12 +34,15 @@ type rewrite struct {
 // examine reads a file's footer, since only that says for certain which columns it has.
 func (v *versionDirs) examine(f placedFile) (*LoggedFile, error) {
 	local := v.record.index.local
-	opened, real, info, err := local.OpenPath(f.Path)
+	opened, resolved, info, err := local.OpenPath(f.Path)
 	if err != nil {
 		return nil, logged.Damaged("data file", f.Path, err)
 	}
 	layout, err := v.layouts.Of(opened, info.Size)
 	_ = opened.Close()
+	if err == nil && f.Size > 0 && info.Size != f.Size {
+		err = fmt.Errorf("it has %d bytes where the log says %d", info.Size, f.Size)
+	}
 	fits, known := v.fits.Load(layout)
 	if err == nil && !known {
 		if fits, err = layout.Fits(v.Schema); err == nil {
@@ -51,7 +54,7 @@ func (v *versionDirs) examine(f placedFile) (*LoggedFile, error) {
 	} else if err != nil {
 		return nil, logged.Damaged("data file", f.Path, err)
 	}
-	file := &LoggedFile{record: v.record, name: path.Base(f.Path), identity: f.identity, path: real, info: info}
+	file := &LoggedFile{record: v.record, name: path.Base(f.Path), identity: f.identity, path: resolved, info: info}
 	switch {
 	case f.Deletes != nil || !fits.(bool):
 		file.name, file.rewrite = markedName(file.name, "r", f.identity), &rewrite{schema: v.Schema, constants: f.Constants, deletes: f.Deletes}

@@ -34,7 +34,7 @@ var (
 )
 
 func addAction(path, more string) string {
-	return fmt.Sprintf(`{"add":{"path":%q,"size":1%s}}`, path, more)
+	return fmt.Sprintf(`{"add":{"path":%q%s}}`, path, more)
 }
 func removeAction(path string) string { return fmt.Sprintf(`{"remove":{"path":%q}}`, path) }
 func inPartition(value string) string { return `,"partitionValues":{"p":` + value + `}` }
@@ -52,8 +52,9 @@ func (l *lake) commitDelta(table string, version int, actions ...string) {
 
 // data writes a file with some ids, and returns the action that adds it.
 func (l *lake) data(table, name, more string, ids ...int64) string {
-	l.write(table+"/"+name, parquetFileOf(l.T, "id", ids...))
-	return addAction(name, more)
+	content := parquetFileOf(l.T, "id", ids...)
+	l.write(table+"/"+name, content)
+	return addAction(name, fmt.Sprintf(`,"size":%d%s`, len(content), more))
 }
 
 // vector writes a deletion vector, and returns its part of an action.

@@ -206,6 +206,8 @@ func TestBadIcebergTablesAreErrors(t *testing.T) {
 		}, unix.EIO, "has 0 files"},
 		"list":    {func(t string) { must(l.T, os.Remove(one(t, "metadata/snap-*"))) }, unix.EIO, "manifest list"},
 		"data":    {func(t string) { must(l.T, os.Remove(one(t, "data/*"))) }, unix.EIO, "is missing"},
+		"swapped": {func(t string) { must(l.T, os.WriteFile(one(t, "data/*"), parquetFileOf(l.T, "id", 7, 8), 0o644)) }, unix.EIO, "where the log says"},
+		"cut":     {func(t string) { edit(t, `"total-data-files":"1"`, `"total-data-files":"2"`) }, unix.EIO, "1 data files where the snapshot says 2"},
 		"lost":    {func(t string) { must(l.T, os.Remove(one(t, "metadata/v2.*"))) }, unix.EIO, "names version 2"},
 		"garbage": {func(t string) { l.write(t+"/metadata/v3.metadata.json", []byte("garbage")) }, unix.EIO, "v3.metadata.json cannot be read"},
 		"future":  {func(t string) { edit(t, `"format-version":2`, `"format-version":4`) }, unix.EOPNOTSUPP, "format version 4"},
@@ -280,4 +282,35 @@ func TestCommandsDoNotWaitForIcebergToStart(t *testing.T) {
 			t.Errorf("catfs %s: Substrait was initialised: %t", args, started)
 		}
 	}
+}
+
+func TestAStaleDefinitionRemovesNothing(t *testing.T) {
+	l := newLake(t).mountIceberg("path")
+	for table, c := range map[string]struct{ change, lost string }{
+		"column": {"--add-column 'n int'", "the column n"}, "field": {"--add-column 's.b int'", "the column s.b"}, "property": {"--property k=v", "the property k"},
+	} {
+		l.ok("create", table, "--format", "iceberg", "--columns", "id bigint, s struct<a:int>")
+		path := l.table(table + "/.meta/table.toml")
+		stale := l.read(path)
+		l.sh("catfs alter " + table + " " + c.change)
+		now := l.read(path)
+		l.refused(os.WriteFile(path, []byte(stale+"owner = \"me\"\n"), 0o644), unix.EINVAL, c.lost)
+		if l.read(path) != now {
+			t.Errorf("the table changed: %s", l.read(path))
+		}
+		// An editor saves again without reading again.
+		must(t, os.WriteFile(path, []byte(now+"a = \"1\"\n"), 0o644))
+		must(t, os.WriteFile(path, []byte(now+"a = \"2\"\n"), 0o644))
+		l.wantText(l.read(path), `a = "2"`)
+	}
+}
+
+func TestCorruptRowsAreRefusedAndTheMountLives(t *testing.T) {
+	l := newLake(t).mountIceberg("path")
+	l.ok("create", "t", "--format", "iceberg", "--columns", "id bigint", "--partition-by", "id")
+	content := parquetFileOf(t, "id", 1, 2, 3)
+	copy(content[4:], "garbage!")
+	l.write("../out/corrupt.parquet", content)
+	l.fails(1, "corrupt.parquet", "append", "t", "out/1.parquet", "out/corrupt.parquet")
+	l.wantFiles("t")
 }

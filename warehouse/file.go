@@ -73,15 +73,15 @@ func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 func (f *File) Close() error { return unix.Close(f.fd) }
 
 // OpenPath opens for reading a regular file at a clean, absolute path that a table's metadata gave, and says where that led.
-func (s *Local) OpenPath(path string) (file *File, real string, info Info, err error) {
-	real, err = path, unix.ELOOP
+func (s *Local) OpenPath(path string) (file *File, resolved string, info Info, err error) {
+	resolved, err = path, unix.ELOOP
 	if (s.mountpoint == "" || !Within(s.mountpoint, path)) && s.allows(path, nil) {
 		file, info, err = s.Open(path)
 	}
 	if errors.Is(err, unix.ELOOP) {
-		if real, _, err = s.Follow(path, nil); err == nil {
-			file, info, err = s.Open(real)
+		if resolved, _, err = s.Follow(path, nil); err == nil {
+			file, info, err = s.Open(resolved)
 		}
 	}
-	return file, real, info, err
+	return file, resolved, info, err
 }

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/catfs/catfs/catalog"
@@ -54,6 +58,7 @@ func (l log) Append(ctx context.Context, inputs []catalog.Input) (version int64,
 // fittedRows gives a copy of each file in turn exactly the table's columns, so that iceberg-go has nothing to convert.
 type fittedRows struct {
 	inputs  []catalog.Input
+	columns []iceberg.NestedField
 	schema  *reshape.Schema
 	scratch *os.File // it has no name, and is on the table's disk, where the rows must fit anyway
 	dir     string
@@ -65,7 +70,8 @@ type fittedRows struct {
 }
 
 func (r *fittedRows) start(t *table.Table, files icebergio.Files) error {
-	fields, err := icebergio.Converter{ForNewRows: true}.Fields(t.Schema().Fields())
+	r.columns = t.Schema().Fields()
+	fields, err := icebergio.Converter{ForNewRows: true}.Fields(r.columns)
 	if err != nil {
 		return err
 	}
@@ -92,8 +98,12 @@ func (r *fittedRows) start(t *table.Table, files icebergio.Files) error {
 func (r *fittedRows) fit(input catalog.Input) error {
 	source, err := reshape.Open(input, input.Size())
 	to := io.NewOffsetWriter(r.scratch, 0)
+	options := reshape.Options{Strict: true, TempDir: r.dir}
 	if err == nil {
-		err = source.Write(to, r.schema, reshape.Options{Strict: true, TempDir: r.dir})
+		options.Constants, err = valuesInPath(input.Path, r.columns, source.Layout.Fields())
+	}
+	if err == nil {
+		err = source.Write(to, r.schema, options)
 	}
 	if size, _ := to.Seek(0, io.SeekCurrent); err == nil {
 		r.file, err = reshape.Open(r.scratch, size)
@@ -103,6 +113,31 @@ func (r *fittedRows) fit(input catalog.Input) error {
 	}
 	r.rows += r.file.Reader.NumRows()
 	return nil
+}
+
+// valuesInPath returns, by field id, the values that a file has only in its directories' names, as in a partitioned table.
+func valuesInPath(path string, columns []iceberg.NestedField, stored []reshape.Field) (map[int32]any, error) {
+	values := map[int32]any{}
+	for dir := range strings.SplitSeq(filepath.Dir(path), "/") {
+		escapedName, escaped, isPartition := strings.Cut(dir, "=")
+		name, _ := url.PathUnescape(escapedName)
+		i := slices.IndexFunc(columns, func(c iceberg.NestedField) bool { return strings.EqualFold(c.Name, name) })
+		if !isPartition || i < 0 || slices.ContainsFunc(stored, func(f reshape.Field) bool { return strings.EqualFold(f.Name, name) }) {
+			continue
+		}
+		var value any
+		if escaped != catalog.NullPartitionValue {
+			text, err := url.PathUnescape(escaped)
+			if err == nil {
+				value, err = icebergio.Parse(text, columns[i].Type)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("it lacks %s, and the directory %s gives no %s", catalog.JoinName(name), dir, columns[i].Type)
+			}
+		}
+		values[int32(columns[i].ID)] = value
+	}
+	return values, nil
 }
 
 func (r *fittedRows) all(ctx context.Context) func(func(arrow.RecordBatch, error) bool) {
@@ -129,6 +164,9 @@ func (r *fittedRows) all(ctx context.Context) func(func(arrow.RecordBatch, error
 				}
 				return nil
 			})
+			if err != nil {
+				err = fmt.Errorf("%s cannot be read, so nothing was appended: %w", r.inputs[i].Name, err)
+			}
 		}
 	}
 }

@@ -327,11 +327,11 @@ func (d *database) ownDirectory(ctx context.Context, tx *ledger.Tx, r *rows, met
 	}
 	location, _ := icebergio.Path(m.Location())
 	root, _, _ := d.Local.Resolve(ctx, d.Warehouse)
-	real, _, err := d.Local.Resolve(ctx, dir)
-	if err != nil || location != dir || real == root || !warehouse.Within(root, real) || warehouse.Within(dir, d.Database) || warehouse.RequireSameMount(real, tx.Path()) != nil {
+	resolved, _, err := d.Local.Resolve(ctx, dir)
+	if err != nil || location != dir || resolved == root || !warehouse.Within(root, resolved) || warehouse.Within(dir, d.Database) || warehouse.RequireSameMount(resolved, tx.Path()) != nil {
 		return ""
 	}
-	return real
+	return resolved
 }
 
 func (d *database) restoreTable(ctx context.Context, tx *ledger.Tx, id catalog.Identifier, record dropped, item trash.Item) error {

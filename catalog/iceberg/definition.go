@@ -2,6 +2,7 @@ package iceberg
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -174,6 +175,10 @@ func (e *evolution) setSchema(schema *iceberg.Schema) error {
 	needed := slices.Clone(schema.IdentifierFieldIDs)
 	spec, order := e.PartitionSpec(), e.SortOrder()
 	for _, field := range spec.Fields() {
+		_, isVoid := field.Transform.(iceberg.VoidTransform)
+		if _, stays := schema.FindFieldByID(field.SourceID()); isVoid && !stays {
+			return catalog.Invalidf("%s was a partition field in format version 1, which keeps it for good, so its column must stay: rename it instead", field.Name)
+		}
 		needed = append(needed, field.SourceID())
 	}
 	for _, field := range order.Fields() {
@@ -185,7 +190,16 @@ func (e *evolution) setSchema(schema *iceberg.Schema) error {
 			return catalog.Invalidf("the table is partitioned, sorted or identified by %s, so that column must stay: change that first", name)
 		}
 	}
-	return e.apply([]table.Update{table.NewAddSchemaUpdate(schema), table.NewSetCurrentSchemaUpdate(-1)}, nil)
+	updates := []table.Update{table.NewAddSchemaUpdate(schema), table.NewSetCurrentSchemaUpdate(-1)}
+	if mapping := e.NameMapping(); mapping != nil {
+		extended, err := extendMapping(mapping, schema.NameMapping())
+		if err != nil {
+			return err
+		}
+		text, _ := json.Marshal(extended) // which cannot fail for names and numbers
+		updates = append(updates, table.NewSetPropertiesUpdate(iceberg.Properties{table.DefaultNameMappingKey: string(text)}))
+	}
+	return e.apply(updates, nil)
 }
 
 func (e *evolution) changeSpec(change func(spec *table.UpdateSpec, current []iceberg.PartitionField)) error {

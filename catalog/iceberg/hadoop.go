@@ -47,7 +47,7 @@ func (h hadoop) isTable(ctx context.Context, dir string) (bool, error) {
 		return !warehouse.IsMissing(err), ctx.Err()
 	}
 	for e := range listing.All() {
-		if icebergio.IsMetadata(e.Name) {
+		if !e.IsDir() && icebergio.IsMetadata(e.Name) {
 			return true, nil
 		}
 	}
@@ -64,12 +64,12 @@ func (h hadoop) dirOf(ctx context.Context, name catalog.Namespace) (string, erro
 		if dir = warehouse.Join(dir, name[i]); !isName(name[i]) {
 			return "", errNoNamespace(name)
 		}
-		var real string
+		var resolved string
 		isTable := false
-		if real, info, err = h.store(ctx).Resolve(ctx, dir); err == nil && info.IsDir() {
+		if resolved, info, err = h.store(ctx).Resolve(ctx, dir); err == nil && info.IsDir() {
 			isTable, err = h.isTable(ctx, dir)
 		}
-		if !warehouse.IsUnknown(err) && (real != dir || !info.IsDir() || isTable) {
+		if !warehouse.IsUnknown(err) && (resolved != dir || !info.IsDir() || isTable) {
 			return "", errNoNamespace(name)
 		}
 	}

@@ -211,7 +211,7 @@ func (d *database) query(q querier) (r *rows, others map[string]bool, err error)
 		return r, nil, err
 	}
 	kind := "NULL"
-	err = eachRow(q, "SELECT name FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'", func(v []string) { kind, r.hasType = "iceberg_type", true })
+	err = eachRow(q, "SELECT name FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'", func([]string) { kind, r.hasType = "iceberg_type", true })
 	if err != nil {
 		return nil, nil, err
 	}

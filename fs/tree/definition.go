@@ -19,7 +19,7 @@ const (
 	namespaceDefinition = "namespace.toml"
 
 	tableKeys = "format, location, tracks_partitions, columns and partition_columns (each with name, type, nullable, comment, default), " +
-		"buckets (count, columns, sorted_by), for Iceberg partitioning and a column's id, [options] and [properties]"
+		"buckets (count, columns, sorted_by), for Iceberg revision, partitioning and a column's id, [options] and [properties]"
 )
 
 // tableTOML also shows what is only found from the files, as a start for declaring it.
@@ -59,6 +59,7 @@ func icebergTOML(ctx context.Context, log catalog.Log) ([]byte, error) {
 	table, err := log.Load(ctx)
 	out := bytes.NewBufferString(savingAlters + "# A column keeps its values under any name while it keeps its id. A new column has no id.\n")
 	fmt.Fprintf(out, "format = %s\n", quoteTOML(catalog.Iceberg))
+	fmt.Fprintf(out, "revision = %s # leave it: it keeps this from removing what others add meanwhile\n", quoteTOML(revisionOf(table)))
 	writeColumns(out, "columns", table.Columns)
 	fmt.Fprintf(out, "partitioning = %s\n", listTOML(table.Partitioning))
 	writeTexts(out, "properties", table.Properties)

@@ -34,11 +34,12 @@ func (t *Tree) dropEmpty(ctx context.Context, o Object) error {
 
 func (t *Tree) requireEmptyTable(ctx context.Context, o Object) error {
 	_, dir, err := tableDir{t, o}.locate(ctx)
-	if errors.Is(err, indexer.ErrChanged) {
+	switch {
+	case errors.Is(err, indexer.ErrChanged):
 		return ErrNotFound
-	} else if err != nil {
+	case err != nil:
 		return errUnseen(err)
-	} else if dir.LogFormat() != "" {
+	case dir.LogFormat() != "":
 		return requireNoHistory(ctx, dir)
 	}
 	return requireListsNothing(ctx, dir)

@@ -16,6 +16,7 @@ import (
 
 type tableFile struct {
 	Format           string
+	Revision         string
 	Location         string
 	TracksPartitions bool `toml:"tracks_partitions"`
 	Columns          []columnFile
@@ -52,6 +53,11 @@ func (d tableDir) saveTOML(ctx context.Context, text []byte) error {
 		file.Format = cmp.Or(file.Format, catalog.Iceberg)
 	}
 	return d.tree.Alter(ctx, d.object, nil, catalog.Redefine(func(t *catalog.Table) error {
+		if file.Revision != "" && file.Revision != revisionOf(*t) {
+			if lost := firstLost(*t, columnsOf(file.Columns), properties); lost != "" {
+				return catalog.Invalidf("the table was altered after this %s was read, and saving it would remove %s: read it again; nothing was changed", tableDefinition, lost)
+			}
+		}
 		if t.Format != "" || file.Format != found.Format {
 			t.Format = file.Format
 		}

@@ -72,8 +72,9 @@ func (h head) index() (*log, error) {
 		found := []warehouse.Entry{e}
 		if match[1] != "" {
 			count, _ := strconv.ParseInt(match[2], 10, 64)
-			found = append(parts[[2]int64{version, count}], e)
-			if parts[[2]int64{version, count}] = found; int64(len(found)) != count {
+			key := [2]int64{version, count}
+			parts[key] = append(parts[key], e)
+			if found = parts[key]; int64(len(found)) != count {
 				continue
 			}
 		}

@@ -78,6 +78,11 @@ func (l *log) versionOf(s *state) (*logged.Version, error) {
 	if s.unfinished != "" {
 		v.Warnings = append(v.Warnings, "the commit "+s.unfinished+" is half written, and is not shown: wait for its writer, or remove it")
 	}
+	for _, f := range partitionFields {
+		if f.Kind == reshape.Binary {
+			v.Warnings = append(v.Warnings, "the partition column "+f.Name+" is binary, which writers encode in different ways, and its directories have the log's text: decode it as its writer does")
+		}
+	}
 	dirs := map[rawJSON]string{}
 	for _, add := range s.files {
 		if !path.IsAbs(add.Path) {
@@ -91,7 +96,7 @@ func (l *log) versionOf(s *state) (*logged.Version, error) {
 			}
 			dirs[add.PartitionValues] = dir
 		}
-		file := logged.File{Path: add.Path, Partition: dir, InPlace: isInPlace(s.root, add.Path, len(partitionFields))}
+		file := logged.File{Path: add.Path, Size: add.Size, Partition: dir, InPlace: isInPlace(s.root, add.Path, len(partitionFields))}
 		if add.DeletionVector != nil {
 			if file.Deletes, err = add.DeletionVector.deletes(l.Local, s.root); err != nil {
 				return nil, fmt.Errorf("the deletion vector of %s: %w", add.Path, err)

@@ -67,7 +67,7 @@ func (h head) find(at string) (snapshot *table.Snapshot, schema *iceberg.Schema,
 			return nil, nil, logged.NoVersion(at, "the table's history starts after that time")
 		}
 	default:
-		return nil, nil, logged.NoVersion(at, "the table has no such tag or branch")
+		return nil, nil, logged.NoVersion(at, "the table has no such tag or branch, and a snapshot is v and its id")
 	}
 	if snapshot = m.SnapshotByID(id); snapshot == nil {
 		return nil, nil, logged.NoVersion(at, "there is no such snapshot, or it has expired")
@@ -131,7 +131,7 @@ func (h head) files(snapshot *table.Snapshot) icebergio.Files {
 	}
 	if list, err := files.Open(snapshot.ManifestList); err == nil {
 		_ = list.Close()
-	} else if real, _, _ := files.Local.Follow(location, nil); real != h.table.Root && warehouse.Within("/", location) {
+	} else if resolved, _, _ := files.Local.Follow(location, nil); resolved != h.table.Root && warehouse.Within("/", location) {
 		files.From, files.To = location, h.table.Root
 	}
 	return files

@@ -38,7 +38,7 @@ type manifestKey struct {
 // entry is a data file or a delete file.
 type entry struct {
 	location, path string
-	sequence       int64
+	size, sequence int64
 	partition      *partition
 	deletes        *deleteFile // nil for a data file
 }
@@ -85,11 +85,11 @@ func (s *scan) liveFiles(ctx context.Context, snapshot *table.Snapshot) ([]logge
 	for _, manifest := range entries {
 		for _, e := range manifest {
 			if e.deletes == nil {
-				files = append(files, logged.File{Path: e.path, Partition: e.partition.dir, Constants: e.partition.constants, Deletes: deletes.of(e)})
+				files = append(files, logged.File{Path: e.path, Size: e.size, Partition: e.partition.dir, Constants: e.partition.constants, Deletes: deletes.of(e)})
 			}
 		}
 	}
-	return files, read, nil
+	return files, read, requireAll(snapshot, len(files), count-len(files))
 }
 
 func (s *scan) manifestList(snapshot *table.Snapshot) (list []iceberg.ManifestFile, err error) {
@@ -97,12 +97,20 @@ func (s *scan) manifestList(snapshot *table.Snapshot) (list []iceberg.ManifestFi
 	if snapshot.ManifestList == "" && snapshot.ManifestLocations == nil {
 		return nil, errors.New("the snapshot names none")
 	}
-	list, err = snapshot.Manifests(s.files)
-	// Avro that is cut after its header is still Avro.
-	if err == nil && len(list) == 0 && snapshot.Summary != nil && snapshot.Summary.Properties.GetInt("total-data-files", 0) > 0 {
-		err = errors.New("it is empty, and the snapshot has files")
+	return snapshot.Manifests(s.files)
+}
+
+// requireAll compares the files that were found with the snapshot's totals, since Avro that is cut after a block is still Avro.
+func requireAll(snapshot *table.Snapshot, dataFiles, deleteFiles int) error {
+	if snapshot.Summary == nil {
+		return nil
 	}
-	return list, err
+	for kind, found := range map[string]int{"data": dataFiles, "delete": deleteFiles} {
+		if wanted := snapshot.Summary.Properties.GetInt("total-"+kind+"-files", 0); found < wanted {
+			return logged.Damaged("Iceberg manifest list", snapshot.ManifestList, fmt.Errorf("it leads to %d %s files where the snapshot says %d", found, kind, wanted))
+		}
+	}
+	return nil
 }
 
 func (s *scan) readManifest(m iceberg.ManifestFile) (entries []entry, err error) {
@@ -135,7 +143,7 @@ func (s *scan) readManifest(m iceberg.ManifestFile) (entries []entry, err error)
 
 func (s *scan) entryOf(stored iceberg.ManifestEntry, spec *iceberg.PartitionSpec, partitions map[string]*partition) (e entry, err error) {
 	file := stored.DataFile()
-	e = entry{location: file.FilePath(), sequence: max(stored.SequenceNum(), 0)}
+	e = entry{location: file.FilePath(), size: file.FileSizeBytes(), sequence: max(stored.SequenceNum(), 0)}
 	isVector := file.FileFormat() == iceberg.PuffinFile && file.ContentType() == iceberg.EntryContentPosDeletes
 	switch {
 	case len(file.KeyMetadata()) > 0:

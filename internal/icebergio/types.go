@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 
@@ -114,13 +115,26 @@ func parseDefault(value any, t iceberg.Type) (any, error) {
 		if kind == reshape.Binary || kind == reshape.Fixed {
 			return hex.DecodeString(v)
 		}
-		literal, err := iceberg.StringLiteral(v).To(t)
-		if err != nil {
-			return nil, err
-		}
-		value = literal.Any()
+		return Parse(v, t)
 	}
 	return Physical(value, t)
+}
+
+// Parse reads a value from its text, and returns it as Physical does.
+func Parse(text string, t iceberg.Type) (any, error) {
+	if TypeOf(t).Kind == reshape.Timestamp {
+		text = strings.Replace(text, " ", "T", 1)
+	}
+	literal, err := iceberg.StringLiteral(text).To(t)
+	if err != nil {
+		return nil, err
+	}
+	if _, overflows := literal.(iceberg.AboveMaxLiteral); overflows {
+		return nil, iceberg.ErrBadLiteral
+	} else if _, overflows = literal.(iceberg.BelowMinLiteral); overflows {
+		return nil, iceberg.ErrBadLiteral
+	}
+	return Physical(literal.Any(), t)
 }
 
 // Physical returns one of iceberg-go's values as reshape.Field.Default takes it. It may have a narrower type than t.

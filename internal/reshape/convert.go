@@ -48,9 +48,10 @@ func storageOf(t Type) (_ parquet.Type, length int, _ schema.LogicalType) {
 	types, none := parquet.Types, schema.NoLogicalType{}
 	switch t.Kind {
 	case Int:
-		if t.Precision == 64 {
+		switch t.Precision {
+		case 64:
 			return types.Int64, -1, none
-		} else if t.Precision == 32 {
+		case 32:
 			return types.Int32, -1, none
 		}
 		return types.Int32, -1, schema.NewIntLogicalType(int8(t.Precision), true)

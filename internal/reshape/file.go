@@ -52,7 +52,7 @@ func Open(source io.ReaderAt, size int64) (f *File, err error) {
 	return f, nil
 }
 
-// Recover, when deferred, makes an error of the panic with which a library meets a corrupt file.
+// Recover makes an error of the panic with which a library meets a corrupt file. It must be deferred.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("it is corrupt: %v", cause)

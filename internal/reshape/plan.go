@@ -80,7 +80,7 @@ func (p *plan) make(l *Layout, s *Schema) error {
 	return nil
 }
 
-func (p *plan) find(f Field, among []*node) *node {
+func (p *plan) find(f Field, siblings []Field, among []*node) *node {
 	names := f.Stored
 	if names == nil {
 		names = []string{f.Name}
@@ -89,7 +89,9 @@ func (p *plan) find(f Field, among []*node) *node {
 		return p.match == ByID && n.id == f.ID || p.match != ByID && slices.Contains(names, n.name)
 	})
 	if i < 0 && p.match == ByName {
-		i = slices.IndexFunc(among, func(n *node) bool { return strings.EqualFold(n.name, names[0]) })
+		i = slices.IndexFunc(among, func(n *node) bool {
+			return strings.EqualFold(n.name, names[0]) && !slices.ContainsFunc(siblings, func(other Field) bool { return other.Name == n.name && other.Name != f.Name })
+		})
 	}
 	if i < 0 {
 		return nil
@@ -104,7 +106,7 @@ func (p *plan) fields(fields []Field, stored *node, at place) (nodes schema.Fiel
 		unused = slices.Clone(stored.children)
 	}
 	for _, f := range fields {
-		below, found := at, p.find(f, unused)
+		below, found := at, p.find(f, fields, unused)
 		below.path = strings.TrimPrefix(at.path+"."+catalog.JoinName(f.Name), ".")
 		p.differs = p.differs || found == nil || found != unused[0] || found.name != f.Name
 		if i := slices.Index(unused, found); i >= 0 {

@@ -9,7 +9,8 @@ import (
 )
 
 // Records visits the file's rows as Arrow has them, with some of its leaf columns, or all if leaves is nil.
-func (f *File) Records(ctx context.Context, leaves []int, visit func(arrow.RecordBatch) error) error {
+func (f *File) Records(ctx context.Context, leaves []int, visit func(arrow.RecordBatch) error) (err error) {
+	defer Recover(&err)
 	if f.Reader.NumRows() == 0 {
 		return nil
 	}

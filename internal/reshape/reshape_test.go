@@ -37,7 +37,7 @@ var (
 
 func encode(t *testing.T, fields []arrow.Field, rows string, groupRows int64, properties ...parquet.WriterProperty) *File {
 	t.Helper()
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	must(t, err)
 	var out bytes.Buffer
 	must(t, pqarrow.WriteTable(array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch}), &out, groupRows, parquet.NewWriterProperties(properties...), pqarrow.DefaultWriterProps()))
@@ -265,7 +265,7 @@ func TestCutPagesHaveTheRowsAndStatisticsOfDecodedOnes(t *testing.T) {
 			if held[got.MinValue != nil]++; column.MetaData.EncodingStats != nil {
 				t.Fatalf("seed %d: the column %d was decoded", seed, i)
 			}
-			if got.GetNullCount() != want.GetNullCount() || got.MinValue != nil && !(bytes.Equal(got.MinValue, want.MinValue) && bytes.Equal(got.MaxValue, want.MaxValue)) {
+			if got.GetNullCount() != want.GetNullCount() || got.MinValue != nil && (!bytes.Equal(got.MinValue, want.MinValue) || !bytes.Equal(got.MaxValue, want.MaxValue)) {
 				t.Fatalf("seed %d: the column %d has %v; want %v", seed, i, got, want)
 			}
 		}

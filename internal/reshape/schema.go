@@ -7,6 +7,7 @@ package reshape
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
@@ -145,7 +146,12 @@ func (t Type) name() string {
 	case t.Kind == Timestamp && !t.UTC:
 		return "timestamp_ntz"
 	}
-	return cmp.Or(kindNames[t.Kind], "a type that catfs cannot convert")
+	return cmp.Or(kindNames[t.Kind], "unsigned, or of another type that Spark lacks")
+}
+
+// LacksSparkType reports whether the SQL of the field's type would not take its values.
+func (f Field) LacksSparkType() bool {
+	return f.Kind == Unknown || f.Kind == UUID || slices.ContainsFunc(f.Fields, Field.LacksSparkType)
 }
 
 // exactName tells apart the types for which Spark has one name.

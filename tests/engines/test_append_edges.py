@@ -15,7 +15,8 @@ def append(table, path, **columns):
 
 
 @pytest.mark.parametrize(
-    ("kind", "transform", "version"), [("string", "s", 1), ("string", "truncate(4, s)", 2), ("string", "s", 3), ("binary", "s", 2)]
+    ("kind", "transform", "version"),
+    [("string", "s", 1), ("string", "truncate(4, s)", 2), ("string", "s", 3), ("binary", "s", 2)],
 )
 def test_empty_text_and_the_text_null_are_values(agreement, tmp_path, kind, transform, version):
     table = agreement(f"sql.db.edges_{kind}_{version}")

@@ -73,6 +73,8 @@ type Version struct {
 type File struct {
 	// Path is absolute and clean.
 	Path string
+	// Size is 0 if the log does not say.
+	Size int64
 	// Partition is its column=value directories.
 	Partition string
 	// InPlace means that no file of another directory can ever be listed beside it.

@@ -32,7 +32,7 @@ func (j *job) append(ctx context.Context) error {
 			return err
 		}
 		defer func() { _ = handle.Close() }()
-		inputs = append(inputs, catalog.Input{Name: file.Name, SectionReader: io.NewSectionReader(handle, 0, size)})
+		inputs = append(inputs, catalog.Input{Name: file.Name, Path: file.Path, SectionReader: io.NewSectionReader(handle, 0, size)})
 	}
 	done, err := j.Tree.Append(ctx, j.object, inputs)
 	if err = errors.Join(err, j.Flush(ctx)); err != nil {
