@@ -207,6 +207,11 @@ func (f *filesystem) refreshFile(n *node) fuse.Status {
 		return fuse.OK
 	}
 	f.mu.Lock()
+	// The kernel asks after each read that is passed through, for the access time. It would have kept the rest.
+	if !n.detached && f.keepsNames() && tree.IsImmutable(n.source) {
+		f.mu.Unlock()
+		return fuse.OK
+	}
 	c, ok := f.begin(n.parent)
 	name := n.name
 	f.mu.Unlock()

@@ -78,6 +78,12 @@ func (v loggedView) entry(e indexer.LoggedEntry) Entry {
 // loggedFile is the Source of one data file.
 type loggedFile struct{ file *indexer.LoggedFile }
 
+// IsImmutable reports whether a source's files never change, since their format forbids it.
+func IsImmutable(source Source) bool {
+	_, isLogged := source.(loggedFile)
+	return isLogged
+}
+
 func (f loggedFile) Open(string, warehouse.Info) (Handle, warehouse.Info, error) {
 	file, info, err := f.file.Open()
 	if err == nil && f.file.IsRewritten() {

@@ -7,19 +7,26 @@ package early
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/cli"
 )
 
-var gcPercent int
+// ballast is never touched, and lets that much more garbage gather between collections. Go paces those by the live heap, and
+// with a small one they slow that parsing, and take a quarter of the time of reading an Iceberg table's metadata.
+var ballast []byte
 
 func init() {
 	if !cli.NeedsHeavy(os.Args[1:]) {
 		os.Exit(cli.Run(os.Args[1:], cli.Heavy{}))
 	}
-	gcPercent = debug.SetGCPercent(-1) // collecting what that parsing leaves behind would only slow it
+	ballast = make([]byte, 64<<20) // now, since Go would have to clear memory that had been used
 }
 
 // Done says that the program has been initialised.
-func Done() { debug.SetGCPercent(gcPercent) }
+func Done() {
+	time.AfterFunc(time.Second, debug.FreeOSMemory) // what the parsing left, once the mount is up
+	runtime.KeepAlive(ballast)
+}
