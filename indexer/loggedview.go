@@ -70,7 +70,7 @@ func (v *LoggedView) After(cursor uint64) (iter.Seq[LoggedEntry], error) {
 	l, first := v.listing, 0
 	if cursor >= warehouse.MinCursor {
 		if generation := cursor >> placeBits; generation != l.generation {
-			l = v.version.record.findPass(generation)
+			l = v.version.record.findPass(v.dir.inside, generation)
 		}
 		first = int(cursor&(1<<placeBits-1)) + 1
 	}

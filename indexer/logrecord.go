@@ -133,6 +133,10 @@ func (r *logRecord) load(ctx context.Context, head logged.Head, at string, seed 
 
 // retire remembers what one version lists and the next does not. With all, that includes directories that were never read.
 func (r *logRecord) retire(old, now *version, all bool) {
+	if old.versionDirs == now.versionDirs {
+		return
+	}
+	old.superseded.Store(true)
 	until, gone := time.Now().Add(retention), map[string]*LoggedFile{}
 	var passes []oldPass
 	for path, dir := range old.dirs {
@@ -158,6 +162,19 @@ func (r *logRecord) retire(old, now *version, all bool) {
 			}
 		}
 	}
+	r.remember(gone, passes, until)
+}
+
+// retireLate is for a listing that a request finished after a commit had overtaken it. Later versions know nothing of that one.
+func (r *logRecord) retireLate(path string, l *listing) {
+	until, names := time.Now().Add(retention), make(map[string]*LoggedFile, len(l.entries))
+	for _, e := range l.entries {
+		names[warehouse.Join(path, e.name)] = e.file
+	}
+	r.remember(names, []oldPass{{l, until}}, until)
+}
+
+func (r *logRecord) remember(gone map[string]*LoggedFile, passes []oldPass, until time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.retired == nil {
@@ -196,7 +213,13 @@ func (r *logRecord) findRetired(path string) (_ *LoggedFile, found bool) {
 	return name.file, found
 }
 
-func (r *logRecord) findPass(generation uint64) *listing {
+// findPass looks in the newest version too, since the kernel may have given a reader a later listing than the request's own.
+func (r *logRecord) findPass(path string, generation uint64) *listing {
+	if v := r.kept(); v != nil && v.dirs[path] != nil {
+		if l := v.dirs[path].listed.Load(); l != nil && l.generation == generation {
+			return l
+		}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range slices.Backward(r.passes) {

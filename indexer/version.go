@@ -37,6 +37,8 @@ type versionDirs struct {
 	// deleteFiles holds those that were found to exist.
 	deleteFiles sync.Map
 	weight      int
+	// superseded is set before the next version looks at what has been listed of this one.
+	superseded atomic.Bool
 }
 
 type versionDir struct {
@@ -95,7 +97,9 @@ func newVersionDirs(r *logRecord, loaded *logged.Version, seed *version) *versio
 	if seed == nil {
 		return v
 	}
-	v.layouts = seed.layouts
+	if v.layouts = seed.layouts; seed.record == r {
+		seed.superseded.Store(true)
+	}
 	for path, dir := range v.dirs {
 		if old := seed.dirs[path]; old != nil && old.signature == dir.signature && seed.record == r && old.listed.Load() != nil {
 			dir.listed.Store(old.listed.Load())
@@ -181,7 +185,9 @@ func (v *versionDirs) list(inside string) (*listing, error) {
 		return nil, err
 	}
 	dir.listed.Store(l)
-	dir.earlier.Store(nil)
+	if dir.earlier.Store(nil); v.superseded.Load() {
+		v.record.retireLate(inside, l)
+	}
 	return l, nil
 }
 

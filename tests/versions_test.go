@@ -90,7 +90,8 @@ func TestReadersDuringAStreamOfCommits(t *testing.T) {
 					_, err = os.ReadFile(l.table("t/" + names[0]))
 				}
 				if seen.Store(version, nil); err != nil {
-					t.Error(err)
+					log, _ := os.ReadFile(l.point + "/.meta/errors.log")
+					t.Errorf("%v\n%s", err, log)
 					return
 				}
 			}
