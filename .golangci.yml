@@ -30,6 +30,11 @@ linters:
           deny:
             - pkg: github.com/hanwen/go-fuse
               desc: only the package fs speaks FUSE
+        panics:
+          files: [$all, "!$test", "!${config-path}/internal/contain/**", "!${config-path}/tests/**"]
+          deny:
+            - pkg: golang.org/x/sync/errgroup
+              desc: a member's panic would end the mount, so use contain.Group
         below-cmd:
           files: [$all, "!${config-path}/cmd/**"]
           deny:

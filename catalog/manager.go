@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // SessionCatalog is the name of the built-in catalog.
@@ -71,7 +73,9 @@ func (m *Manager) Catalog(ctx context.Context, name string) (Catalog, error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case result := <-m.loads.DoChan(name, func() (any, error) { return m.load(name) }):
+	case result := <-m.loads.DoChan(name, func() (any, error) {
+		return contain.Value(func() (any, error) { return m.load(name) })
+	}):
 		if result.Err != nil {
 			return nil, fmt.Errorf("the catalog %s cannot be loaded: %w", name, result.Err)
 		}

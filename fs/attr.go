@@ -14,7 +14,9 @@ const (
 	// listings. Partitions are too many to renew as often as what is above them.
 	shortLease = time.Second
 	longLease  = 10 * time.Minute
-	tableDepth = 3
+
+	catalogDepth = 1
+	tableDepth   = 3
 
 	blockSize = 4096
 )

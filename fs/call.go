@@ -94,6 +94,7 @@ func (c *call) record(tell func()) bool {
 	return c.locked(func() {
 		c.dir.answered = time.Now()
 		tell()
+		c.fs.noteUse(c.node)
 	})
 }
 

@@ -39,8 +39,7 @@ func (f *filesystem) beginChange(parent uint64, name string) (*change, bool) {
 	}
 	c := &change{call: begun, name: strings.Clone(name), child: begun.dir.children[name]}
 	c.dir.changed, c.companions = time.Now(), c.node.companionsOf(name)
-	_, c.wasMiss = c.dir.misses[name]
-	if delete(c.dir.misses, name); c.child != nil {
+	if c.wasMiss = f.forgetMiss(c.dir, name); c.child != nil {
 		c.child.changing++
 	}
 	return c, true
@@ -89,6 +88,7 @@ func (f *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out
 	if err == nil && entry.Dir != nil && c.isCurrent() {
 		n := f.adopt(c.node, &entry)
 		n.dir.changed = c.dir.changed
+		f.noteUse(c.node)
 		f.fillEntry(out, n)
 		return fuse.OK
 	}

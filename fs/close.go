@@ -8,6 +8,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse/caller"
 )
 
@@ -127,11 +128,11 @@ func (f *filesystem) finishWriting(w *writing) {
 	defer release()
 	if why == nil && w.IsPending() {
 		if why = w.refusal; why == nil || w.dirty {
-			why = f.publish(w, at)
+			why = contain.Call(func() error { return f.publish(w, at) })
 		}
 	}
 	info, _ := w.Stat()
-	trashed, err := w.Close(w.context(), at)
+	trashed, err := contain.Value(func() (bool, error) { return w.Close(w.context(), at) })
 	switch {
 	case err != nil:
 		f.refuse(n, "", err)
@@ -148,6 +149,7 @@ func (f *filesystem) finishWriting(w *writing) {
 	if n.isDraft {
 		n.info = info
 		n.parent.dir.removeDraft(w)
+		f.removeIfForgotten(n.parent)
 	} else {
 		f.touch(n)
 		f.markDirty(n.parent)

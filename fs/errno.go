@@ -10,6 +10,7 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -51,6 +52,10 @@ func errnoOf(err error) unix.Errno {
 
 // refuse logs why a request about n, or a name in it, failed, since an errno cannot say.
 func (f *filesystem) refuse(n *node, name string, err error) fuse.Status {
+	if caught, ok := errors.AsType[*contain.Panic](err); ok {
+		f.logPanic(f.pathOf(n, name), caught)
+		return fuse.EIO
+	}
 	errno := errnoOf(err)
 	// Hadoop tries rmdir on every directory that it deletes, which would push all else out of the log.
 	_, explained := errors.AsType[*warehouse.Refusal](err)

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -28,6 +29,7 @@ func Mount(mountpoint string, t *tree.Tree, options Options) (*Server, error) {
 	if options.Logger == nil {
 		options.Logger = slog.Default()
 	}
+	options.MaxInodes = cmp.Or(options.MaxInodes, defaultMaxInodes)
 	s := &Server{fs: newFilesystem(t, mountpoint, options), served: make(chan struct{})}
 	kernel, err := s.fs.attach()
 	if err != nil {
@@ -37,6 +39,7 @@ func Mount(mountpoint string, t *tree.Tree, options Options) (*Server, error) {
 		defer close(s.served)
 		kernel.Serve()
 	}()
+	go s.fs.watchLock(s.served)
 	// go-fuse's WaitMount would open a file in the mount. Killed at that moment, the
 	// process would wait for its own answer for ever, and so would the mount's users.
 	return s, nil
@@ -83,7 +86,8 @@ func (f *filesystem) mountOptions() fuse.MountOptions {
 		DirectMountFlags: directFlags, AllowOther: f.tree.IsShared(),
 		// Or O_TRUNC would come after the open, as a change to the published file.
 		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,
-		MaxBackground:     64,
+		MaxBackground:     512, // reads and closes of a slow table must leave room for the others'
+		PanicHandler:      f.failRequest,
 		MaxWrite:          maxWrite,
 		MaxStackDepth:     2, // so that passthrough reaches a warehouse on overlayfs, as in a container
 		DisableXAttrs:     true,

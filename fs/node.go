@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"container/list"
 	"context"
 	"math/bits"
 	"strings"
@@ -52,9 +53,11 @@ type directory struct {
 	diskIno  uint64 // of the directory that Stat first found
 	nudge    int64  // added to the mtime when the listing changed and the real one did not
 	answered time.Time
-	doubted  bool      // a change may have taken its name, which the kernel has yet to ask about
-	changed  time.Time // through this mount
-	restsAt  time.Time // when servers stop being polled for it
+	doubted  bool          // a change may have taken its name, which the kernel has yet to ask about
+	changed  time.Time     // through this mount
+	restsAt  time.Time     // when servers stop being polled for it
+	recency  *list.Element // its place in byRecency
+	turns    chan struct{} // of a catalog or a table: one token for each directory in it that is being read again
 
 	interest  *indexer.Interest // in everything that those answers were read from
 	ctx       context.Context   // carries interest
@@ -161,15 +164,17 @@ func (f *filesystem) orphan(n, queue *node) {
 	for _, child := range n.dir.children {
 		f.orphan(child, queue)
 	}
-	n.dir.drop()
+	f.drop(n.dir)
 	f.notify(queue, notice{node: n})
 }
 
-func (d *directory) drop() {
+func (f *filesystem) drop(d *directory) {
 	if d.interest != nil {
 		d.interest.Close()
 	}
+	f.misses -= len(d.misses)
 	d.children, d.misses = nil, nil
+	f.unlist(d)
 	d.dropPass()
 }
 
@@ -181,15 +186,23 @@ func (f *filesystem) Forget(id, lookups uint64) {
 	if n == nil || n.parent == nil {
 		return
 	}
-	if n.lookups -= min(lookups, n.lookups); n.lookups > 0 {
+	n.lookups -= min(lookups, n.lookups)
+	f.removeIfForgotten(n)
+}
+
+// removeIfForgotten spares a directory with a draft, whose RELEASE may come after the kernel has let go of the directory. f.mu is held.
+func (f *filesystem) removeIfForgotten(n *node) {
+	if n.lookups > 0 || n.dir != nil && len(n.dir.drafts) > 0 || f.nodes.get(n.id) != n {
 		return
 	}
 	f.nodes.remove(n)
-	if !n.detached {
-		delete(n.parent.dir.children, n.name)
+	if siblings := n.parent.dir; !n.detached {
+		if delete(siblings.children, n.name); len(siblings.children) == 0 {
+			siblings.children = nil // a map never shrinks
+		}
 	}
 	if n.detached = true; n.dir != nil {
-		n.dir.drop()
+		f.drop(n.dir)
 	}
 }
 

@@ -6,8 +6,9 @@ package fs
 type nodeTable struct {
 	slots []*node  // slot 0 is unused, so the first node gets the root's id
 	freed []uint64 // the next id of each empty slot
-	// lasting counts the nodes that are not volatile.
-	lasting int
+	// lasting counts the nodes that are not volatile, and dirs the directories among those.
+	lasting, dirs int
+	removed       uint64
 }
 
 const slotBits = 32
@@ -30,14 +31,20 @@ func (t *nodeTable) add(n *node) {
 	} else {
 		n.id, t.slots = uint64(len(t.slots)), append(t.slots, n)
 	}
-	if !n.volatile {
-		t.lasting++
-	}
+	t.count(n, 1)
 }
 
 func (t *nodeTable) remove(n *node) {
 	t.slots[uint32(n.id)], t.freed = nil, append(t.freed, n.id+1<<slotBits)
-	if !n.volatile {
-		t.lasting--
+	t.count(n, -1)
+	t.removed++
+}
+
+func (t *nodeTable) count(n *node, step int) {
+	if n.volatile {
+		return
+	}
+	if t.lasting += step; n.dir != nil {
+		t.dirs += step
 	}
 }

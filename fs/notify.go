@@ -25,9 +25,13 @@ const (
 // notify queues a notice for a directory's worker. f.mu is held.
 func (f *filesystem) notify(queue *node, taken notice) {
 	if !f.options.NoKernelCache {
-		queue.dir.notices = append(queue.dir.notices, taken)
-		f.wake(queue)
+		f.enqueue(queue, taken)
 	}
+}
+
+func (f *filesystem) enqueue(queue *node, taken notice) {
+	queue.dir.notices = append(queue.dir.notices, taken)
+	f.wake(queue)
 }
 
 // deliver sends a directory's notices, and ends work when they have all taken effect.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -85,10 +86,17 @@ func (c *call) passAt(offset uint64) (*pass, error) {
 		p.epoch, c.dir.passEpoch, c.dir.opening = c.dir.epoch, c.dir.epoch, append(c.dir.opening, p)
 		c.dir.dropPass()
 	})
-	view, err := c.tree.View(c.ctx)
+	var view tree.View
 	var found summary
-	if err == nil {
-		found = summarize(c.ctx, c.node, view)
+	var err error
+	caught := contain.Catch(func() {
+		if view, err = c.tree.View(c.ctx); err == nil {
+			found = summarize(c.ctx, c.node, view)
+		}
+	})
+	if caught != nil {
+		view, err = c.fs.tree.Broken(c.ctx, c.tree, caught)
+		found = summary{signature: unlistable}
 	}
 	c.locked(func() {
 		c.dir.opening = slices.DeleteFunc(c.dir.opening, func(other *pass) bool { return other == p })
@@ -106,7 +114,7 @@ func (c *call) passAt(offset uint64) (*pass, error) {
 }
 
 func (c *call) stillSameDir() bool {
-	info, err := c.tree.Stat(c.ctx)
+	info, err := c.stat()
 	return err != nil || c.locked(func() { c.fs.updateDir(c.node, info) })
 }
 

@@ -52,17 +52,17 @@ func (f *filesystem) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.D
 	if in.Offset == 0 {
 		f.awaitReleases(n, "")
 	}
-	status := f.readPage(n, in.Offset, out)
-	if status != stale || followsTripwire(in.Offset) {
+	status := fuse.EIO
+	if f.survives(n, func() { status = f.readPage(n, in.Offset, out) }) && status != stale || followsTripwire(in.Offset) {
 		return status
 	}
-	// The directory went while it was open, and some readers would take the error for its end.
+	// The directory went while it was open, or reading it panicked. Some readers would take the error for its end.
 	f.mu.Lock()
 	dir := n.dir.Dir
 	f.mu.Unlock()
 	e, inTable := tree.Tripwire(context.Background(), dir)
 	if !inTable {
-		return stale
+		return status
 	}
 	out.AddDirLookupEntry(fuse.DirEntry{Name: e.Name, Mode: e.Info.Mode, Off: e.Cursor})
 	return fuse.OK
@@ -123,11 +123,14 @@ func (f *filesystem) readPage(n *node, offset uint64, out *fuse.DirEntryList) fu
 }
 
 func (c *call) tellPage(page []listedEntry, p *pass, ended bool) {
+	c.fs.updateListing(c.node, p.signature)
+	c.dir.listedAt = c.node.shownMtime()
+	if c.fs.isCrowded() {
+		page = nil
+	}
 	if c.dir.children == nil {
 		c.dir.children = make(map[string]*node, len(page))
 	}
-	c.fs.updateListing(c.node, p.signature)
-	c.dir.listedAt = c.node.shownMtime()
 	for i := range page {
 		// With no node id the kernel lists the name, and looks it up when it needs more.
 		e := &page[i]

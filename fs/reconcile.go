@@ -7,13 +7,16 @@ import (
 	"time"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/warehouse"
 )
 
 const (
-	// maxRereaders bounds the threads that an overflow, which dirties everything, can block.
-	maxRereaders = 32
+	// These bound the threads that an overflow, which dirties everything, can block.
+	// No bound is shared by catalogs, so that a slow one holds up only itself.
+	tableRereaders   = 8
+	catalogRereaders = 128
 	// maxPause bounds the rest that a directory's worker takes between rounds.
 	maxPause = time.Second
 	// gatherPause gathers changes through the mount, which the kernel knows of already, into one
@@ -100,8 +103,10 @@ type current struct {
 // reconcile asks the tree again for all that the kernel holds of a directory,
 // and queues a notice for each difference. With none, the kernel stays warm.
 func (f *filesystem) reconcile(n *node) {
-	f.rereaders <- struct{}{}
-	defer func() { <-f.rereaders }()
+	for _, turns := range f.turnsOf(n) {
+		turns <- struct{}{}
+		defer func() { <-turns }()
+	}
 	f.mu.Lock()
 	for n.dir.moving > 0 {
 		f.moved.Wait()
@@ -132,8 +137,28 @@ func (f *filesystem) reconcile(n *node) {
 		defer f.mu.Unlock()
 		n.dir.comparing = false
 	}()
-	now := c.reread(held)
+	// After a panic the kernel keeps nothing, and so the next request meets it.
+	now := current{children: make([]tree.Entry, len(held.children)), appeared: held.misses, listed: unlistable, statErr: contain.ErrPanic}
+	f.survives(n, func() { now = c.reread(held) })
 	c.locked(func() { c.applyChanges(held, now) })
+}
+
+// turnsOf returns the tokens of a directory's table and of its catalog, in the order in which they are taken.
+func (f *filesystem) turnsOf(n *node) (all []chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for depth := n.depth(); depth > 0; n, depth = n.parent, depth-1 {
+		if depth != tableDepth && depth != catalogDepth {
+			continue
+		}
+		if n.dir.turns == nil && depth == tableDepth {
+			n.dir.turns = make(chan struct{}, tableRereaders)
+		} else if n.dir.turns == nil {
+			n.dir.turns = make(chan struct{}, catalogRereaders)
+		}
+		all = append(all, n.dir.turns)
+	}
+	return all
 }
 
 func (c *call) reread(held told) current {
@@ -160,7 +185,7 @@ func (c *call) reread(held told) current {
 	if err != nil {
 		return now // the next request gets the error
 	}
-	now.appeared = slices.DeleteFunc(held.misses, func(name string) bool {
+	now.appeared = slices.DeleteFunc(slices.Clone(held.misses), func(name string) bool {
 		_, err := view.Lookup(c.ctx, name)
 		return errors.Is(err, tree.ErrNotFound)
 	})
@@ -189,8 +214,7 @@ func (c *call) applyChanges(held told, now current) {
 		}
 	}
 	for _, name := range now.appeared {
-		if _, kept := n.dir.misses[name]; kept {
-			delete(n.dir.misses, name)
+		if f.forgetMiss(n.dir, name) {
 			f.notify(n, notice{name: name})
 		}
 	}

@@ -5,6 +5,7 @@
 package fs
 
 import (
+	"container/list"
 	"context"
 	"log/slog"
 	"sync"
@@ -30,6 +31,8 @@ type Options struct {
 	NoDirectMount bool
 	// NoExec forbids running programs from the mount.
 	NoExec bool
+	// MaxInodes bounds the files, directories and missing names that the kernel keeps. 0 is 250,000.
+	MaxInodes int
 	// Poll is how often the catalogs on servers are asked again.
 	Poll time.Duration
 	// Logger gets a warning, with a "path" attribute, for each refused request.
@@ -48,11 +51,16 @@ type filesystem struct {
 	passthrough atomic.Bool
 	pageDrops   atomic.Uint64
 	counters    counters
-	rereaders   chan struct{} // one token for each directory that is being read again
+	canPrune    bool
 
 	mu    sync.Mutex // guards what follows, and every node; never held across I/O
 	nodes nodeTable
 	work  barrier
+	// misses counts those of all directories.
+	misses int
+	// byRecency holds the nodes of directories, the least recently asked about first.
+	byRecency list.List
+	pruning   bool
 	// handles holds the opens for writing. An open for reading has the handle 0.
 	handles map[uint64]*handle
 	// clock orders changes among calls, and numbers handles.
@@ -79,7 +87,7 @@ func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem
 	f := &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		tree:          t, options: options, mountpoint: mountpoint,
-		rereaders: make(chan struct{}, maxRereaders), handles: map[uint64]*handle{},
+		handles: map[uint64]*handle{},
 	}
 	f.moved.L = &f.mu
 	f.nodes.add(&node{ino: rootID, lookups: 1, dir: &directory{Dir: t.Root()}})
@@ -89,7 +97,7 @@ func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem
 func (f *filesystem) String() string { return fusemount.Subtype }
 
 func (f *filesystem) Init(kernel *fuse.Server) {
-	f.kernel = kernel
+	f.kernel, f.canPrune = kernel, supportsPruning(kernel)
 	f.passthrough.Store(!f.options.NoPassthrough && kernel.KernelSettings().Flags64()&fuse.CAP_PASSTHROUGH != 0 && mayPassThrough(kernel))
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/caller"
 )
@@ -21,7 +22,10 @@ func (f *filesystem) modify(w *writing, change func(at tree.Place) error) fuse.S
 		return stale
 	}
 	at, release := f.holdPlace(w.node)
-	err := change(at)
+	var err error
+	if caught := contain.Catch(func() { err = change(at) }); caught != nil {
+		w.spoiled, err = caught, caught // it may be half made, so the file must not be published
+	}
 	release()
 	f.mu.Lock()
 	w.pending = w.IsPending() && w.spoiled == nil

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/partition"
 	"github.com/catfs/catfs/indexer/internal/schema"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -108,7 +107,7 @@ func (s *Snapshot) emptyFiles(format string) []Finding {
 func checkEach(ctx context.Context, files int, progress Progress, check func(int) error) []error {
 	faults := make([]error, files)
 	var checked atomic.Int64
-	var group errgroup.Group
+	var group contain.Group
 	group.SetLimit(walkers)
 	for i := 0; i < files && ctx.Err() == nil; i++ {
 		group.Go(func() error {

@@ -10,6 +10,7 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/rows"
 	"github.com/catfs/catfs/indexer/internal/schema"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/export"
 	"github.com/catfs/catfs/internal/predicate"
 	"github.com/catfs/catfs/internal/remote"
@@ -169,7 +170,10 @@ func pieces(ctx context.Context, source export.Source, q export.Query) iter.Seq[
 			}
 			return nil
 		}
-		if err := export.WritePieces(ctx, source, q, func(data []byte) error { return offer(data, nil) }); err != nil && wanted {
+		err := contain.Call(func() error {
+			return export.WritePieces(ctx, source, q, func(data []byte) error { return offer(data, nil) })
+		})
+		if err != nil && wanted {
 			_ = offer(nil, err)
 		}
 	}

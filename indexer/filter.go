@@ -12,6 +12,7 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/partition"
 	"github.com/catfs/catfs/indexer/internal/schema"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/predicate"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -152,7 +153,7 @@ var cannotMatch = &exclusion{reason: "it cannot hold a matching row"}
 
 // verdict is what a filter says of the files in one directory.
 type verdict struct {
-	once sync.Once
+	once contain.Once
 	// If they may match only by having a partition column of their own, each has to be opened.
 	mayMatch, onlyIfOwn bool
 	byBucket            bool

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/predicate"
 	"github.com/catfs/catfs/internal/reshape"
 )
@@ -54,7 +53,7 @@ func (f *Filter) sift(ctx context.Context, v *logged.Version, earlier *sieve) *s
 		s.kept[addedAs(file)] = kept
 	}
 	var mu sync.Mutex
-	var group errgroup.Group
+	var group contain.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for origin, files := range pending {
 		group.Go(func() error {

@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/indexer/internal/dircache"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -42,7 +42,7 @@ func (s *Snapshot) Freeze(ctx context.Context, path string) error {
 	if s.unsteady {
 		return warehouse.Refuse(unix.EBUSY, "the table kept changing while it was listed: try again when its writer has finished")
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := contain.WithContext(ctx)
 	group.SetLimit(walkers)
 	for _, content := range s.dirs {
 		to := filepath.Join(path, content.dir.inside)

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/logged"
 	"github.com/catfs/catfs/indexer/internal/partition"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/reshape"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -59,7 +59,7 @@ func (d *Dir) walkLogged(ctx context.Context, progress Progress) (*Snapshot, err
 	if err != nil {
 		return nil, err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := contain.WithContext(ctx)
 	group.SetLimit(walkers)
 	var listed atomic.Int64
 	for _, inside := range v.below(d.inside) {

@@ -5,9 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -44,7 +43,7 @@ func (d *Dir) NoteListing() {
 	}
 	if r.cursor != 0 && !r.running && !r.ended && r.fetched-r.listed < r.lead()/2 {
 		r.running = true
-		go d.parent.fetchSubdirs()
+		go contain.Catch(d.parent.fetchSubdirs) // the reader meets the same panic, and reports it
 	}
 }
 
@@ -63,7 +62,7 @@ func (d *Dir) fetchSubdirs() {
 		}
 		return err
 	}
-	var far errgroup.Group
+	var far contain.Group
 	far.SetLimit(logged.Workers(warehouse.ObjectScheme, 1))
 	if content, err := d.Read(ctx); err == nil {
 		for e := range content.After(after) {

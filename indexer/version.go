@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/reshape"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -230,7 +230,7 @@ func (v *versionDirs) examineAll(dir *versionDir) (kept, fresh []listedName, _ e
 	if len(files) > 0 && warehouse.IsObject(files[0].Path) {
 		filesPerTask = 1
 	}
-	group, failed := errgroup.WithContext(context.Background())
+	group, failed := contain.WithContext(context.Background())
 	group.SetLimit(logged.Workers(v.record.key.root, max(walkers, runtime.GOMAXPROCS(0))))
 	for start := 0; start < len(files) && failed.Err() == nil; start += filesPerTask {
 		group.Go(func() error {

@@ -9,9 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/contain"
 )
 
 const (
@@ -74,7 +73,7 @@ func (d *Dir) Walk(ctx context.Context, progress Progress) (*Snapshot, error) {
 }
 
 func (d *Dir) walkOnce(ctx context.Context, progress Progress) (*walked, error) {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := contain.WithContext(ctx)
 	group.SetLimit(logged.Workers(d.path, walkers))
 	var listed atomic.Int64
 	var visits sync.Map // a linked directory's path to its *atomic.Int32

@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	hms "github.com/beltran/gohive/hive_metastore"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/metastore"
 )
 
@@ -114,7 +114,7 @@ func (c *Catalog) explainNone(ctx context.Context, t *hms.Table, cause error) er
 func (c *Catalog) fetchNamed(ctx context.Context, t *hms.Table, names []string) ([]*hms.Partition, error) {
 	batches := slices.Collect(slices.Chunk(names, partitionBatch))
 	found := make([][]*hms.Partition, len(batches))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := contain.WithContext(ctx)
 	group.SetLimit(fetchers)
 	for i, batch := range batches {
 		group.Go(func() (err error) {

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/icebergio"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/warehouse"
@@ -119,7 +119,7 @@ func (h hadoop) children(ctx context.Context, name catalog.Namespace, tables boo
 		return err
 	}
 	const farAskers = 32 // on S3 each is a request
-	var far errgroup.Group
+	var far contain.Group
 	far.SetLimit(farAskers)
 	for i := 0; i < len(names) && err == nil; i++ {
 		if warehouse.IsObject(dir) {

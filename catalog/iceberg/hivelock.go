@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/metastore"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/warehouse"
@@ -162,7 +163,7 @@ func (l *lock) release(ctx, open context.Context) {
 	if isDone(ctx) {
 		return
 	}
-	go func() {
+	go contain.Catch(func() {
 		ctx, cancel := context.WithTimeout(open, lockLife)
 		defer cancel()
 		for {
@@ -175,7 +176,7 @@ func (l *lock) release(ctx, open context.Context) {
 				return
 			}
 		}
-	}()
+	})
 }
 
 func (l *lock) unlock(ctx context.Context) (err error) {

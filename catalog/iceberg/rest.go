@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/icebergrest"
 	"github.com/catfs/catfs/internal/remote"
 )
@@ -115,7 +114,7 @@ func (r *rest) ListNamespaces(ctx context.Context, parent catalog.Namespace) (na
 
 // lookInto asks for the children of several namespaces at once, as whoever lists a catalog goes on to do so for each in turn.
 func (r *rest) lookInto(ctx context.Context, names []catalog.Namespace) {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := contain.WithContext(ctx)
 	group.SetLimit(icebergrest.Parallel)
 	for i := 0; i < len(names) && ctx.Err() == nil; i++ {
 		group.Go(func() error {

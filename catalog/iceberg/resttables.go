@@ -12,9 +12,9 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/icebergrest"
 	"github.com/catfs/catfs/internal/keep"
 	"github.com/catfs/catfs/internal/remote"
@@ -109,7 +109,7 @@ func (r *rest) rename(ctx context.Context, of icebergrest.Kind, from, to catalog
 
 // eachHead loads every object of some kinds, and visits one at a time. It goes on past what cannot be loaded, and returns the first such error.
 func (r *rest) eachHead(ctx context.Context, visit func(catalog.Identifier, icebergrest.Head), kinds ...icebergrest.Kind) error {
-	var loads errgroup.Group
+	var loads contain.Group
 	loads.SetLimit(icebergrest.Parallel)
 	var mu sync.Mutex
 	var denied error

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -29,24 +30,37 @@ var errInterrupted = errors.New("the directory was replaced, or could not be rea
 // Tripwire returns the entry to list before an error, if dir is in a table.
 func Tripwire(ctx context.Context, dir Dir) (_ Entry, inTable bool) {
 	if moved, ok := dir.(*Moved); ok {
-		if dir, _ = settled(ctx, moved); dir == nil {
+		if dir, _ = contain.Value(func() (Dir, error) { return settled(ctx, moved) }); dir == nil {
 			return Tripwire(ctx, moved.place.Dir)
 		}
 	}
-	if table, ok := dir.(tableDir); ok {
-		if _, located, err := table.locate(ctx); err == nil {
-			dir = table.data(located)
-		}
-	}
-	extension := ""
-	switch dir := dir.(type) {
-	case *dataDir:
-		extension = dir.dir.Extension(ctx)
-	case tableDir:
+	switch dir.(type) {
+	case *dataDir, tableDir:
 	default:
 		return Entry{}, false
 	}
+	extension := ""
+	_ = contain.Catch(func() { extension = extensionIn(ctx, dir) }) // a panic may be the very cause
 	return Entry{Name: tripwireStem + cmp.Or(extension, ".parquet"), Info: warehouse.Info{Mode: unix.S_IFREG}, Cursor: tripwireCursor}, true
+}
+
+func extensionIn(ctx context.Context, dir Dir) string {
+	if table, ok := dir.(tableDir); ok {
+		_, located, err := table.locate(ctx)
+		if err != nil {
+			return ""
+		}
+		return located.Extension(ctx)
+	}
+	return dir.(*dataDir).dir.Extension(ctx)
+}
+
+// Broken returns the view of a directory that a cause has kept from being read. In a table, it lists the tripwire.
+func (t *Tree) Broken(ctx context.Context, dir Dir, cause error) (View, error) {
+	if _, inTable := Tripwire(ctx, dir); !inTable {
+		return nil, cause
+	}
+	return brokenView{t, dir, cause}, nil
 }
 
 func isTripwire(name string) bool { return strings.HasPrefix(name, tripwireStem) }

@@ -7,12 +7,12 @@ import (
 	"iter"
 	"path"
 	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/keep"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/warehouse"
@@ -69,7 +69,7 @@ type childrenView struct {
 	// files, if it is set, gives what else is listed.
 	files func(context.Context) ([]Entry, error)
 
-	listOnce sync.Once
+	listOnce contain.Once
 	entries  []Entry
 	listErr  error
 }

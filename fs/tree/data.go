@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"sync"
 
 	"github.com/catfs/catfs/indexer"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -85,7 +85,7 @@ type dataView struct {
 	content *indexer.Content
 
 	// Only a listing needs the whole directory checked.
-	completeOnce sync.Once
+	completeOnce contain.Once
 	complete     *indexer.Content
 	incomplete   error
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/caller"
 	"github.com/catfs/catfs/warehouse/ledger"
@@ -76,20 +76,21 @@ func (t *Tree) adoptLocation(ctx context.Context, k keeper, tx *ledger.Tx, o Obj
 func (t *Tree) requireUnusedElsewhere(ctx context.Context, o Object, location string) error {
 	names := t.catalogs.Names()
 	failures := make([]error, len(names))
-	var asked sync.WaitGroup
+	var asked contain.Group
 	for i, name := range names {
 		if name == o.Catalog || location == "" {
 			continue
 		}
 		if k, err := t.keeperOf(ctx, name); err == nil { // one that cannot be loaded shows no tables
-			asked.Go(func() {
+			asked.Go(func() error {
 				if err := k.RequireUnused(ctx, location); err != nil {
 					failures[i] = fmt.Errorf("in the catalog %s, %w", name, err)
 				}
+				return nil
 			})
 		}
 	}
-	asked.Wait()
+	_ = asked.Wait()
 	return cmp.Or(failures...)
 }
 

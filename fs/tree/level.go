@@ -3,8 +3,9 @@ package tree
 import (
 	"context"
 	"iter"
-	"sync"
 	"sync/atomic"
+
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // maxSingleLookups is where asking a catalog for all of a level's partitions beats asking for each.
@@ -15,7 +16,7 @@ type levelView struct {
 	dir     *dataDir
 	lookups atomic.Int64
 
-	once  sync.Once
+	once  contain.Once
 	whole View
 	err   error
 }

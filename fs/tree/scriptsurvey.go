@@ -8,9 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // describers is how many tables are described at once.
@@ -80,7 +79,7 @@ func (t *Tree) survey(ctx context.Context, session Session) (*survey, error) {
 	if session.Name != "" {
 		t.surveyDefinitions(ctx, s, session.Object())
 	}
-	var group errgroup.Group
+	var group contain.Group
 	group.SetLimit(describers)
 	for _, d := range s.tables {
 		group.Go(func() error {

@@ -10,9 +10,8 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -125,7 +124,7 @@ func (l *log) replay(s *state, to int64, applied func(*commitInfo)) error {
 		first := s.version + 1
 		commits := make([][]*action, min(to-s.version, commitsAhead))
 		failures := make([]error, len(commits))
-		var group errgroup.Group
+		var group contain.Group
 		group.SetLimit(logged.Workers(s.root, runtime.GOMAXPROCS(0)))
 		for i := range commits {
 			group.Go(func() error {

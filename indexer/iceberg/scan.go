@@ -10,10 +10,10 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/icebergio"
 	"github.com/catfs/catfs/internal/reshape"
 )
@@ -60,7 +60,7 @@ func (s *scan) liveFiles(ctx context.Context, snapshot *table.Snapshot) ([]logge
 		return nil, nil, logged.Damaged("Iceberg manifest list", snapshot.ManifestList, err)
 	}
 	entries, keys := make([][]entry, len(list)), make([]manifestKey, len(list))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := contain.WithContext(ctx)
 	group.SetLimit(logged.Workers(s.meta.Path, runtime.GOMAXPROCS(0)))
 	for i, m := range list {
 		var known bool

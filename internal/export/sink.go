@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/catfs/catfs/internal/contain"
 )
 
 const (
@@ -62,7 +64,7 @@ func (s *Sink) Flush() error {
 	full := s.filling
 	s.filling, s.spare = s.spare, full
 	go func() {
-		err := s.write(full)
+		err := contain.Call(func() error { return s.write(full) })
 		full.rows, full.bytes = 0, 0
 		for i := range full.vectors {
 			full.vectors[i].reset()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/reshape"
 )
 
@@ -23,7 +24,7 @@ const loanTime = 30 * time.Second
 type Served struct {
 	metadata Metadata // whoever holds a pointer to this keeps all of it
 	location string
-	parse    sync.Once
+	parse    contain.Once
 	err      error
 	loan     *time.Timer
 }

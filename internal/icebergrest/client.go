@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/remote"
 )
 
@@ -189,7 +190,9 @@ func (c *Client) unreachable(x *exchange, err error) error {
 // once runs fetch for all who need it at the same time.
 func once[T any](ctx context.Context, c *Client, key string, fetch func(context.Context) (T, error)) (value T, _ error) {
 	select {
-	case result := <-c.flights.DoChan(key, func() (any, error) { return fetch(context.WithoutCancel(ctx)) }):
+	case result := <-c.flights.DoChan(key, func() (any, error) {
+		return contain.Value(func() (T, error) { return fetch(context.WithoutCancel(ctx)) })
+	}):
 		value, _ = result.Val.(T)
 		return value, result.Err
 	case <-ctx.Done():

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/remote"
 )
 
@@ -134,7 +135,7 @@ func (p *pool) connect(ctx context.Context) (*connection, error) {
 		var next <-chan time.Time
 		if len(waiting) > 0 {
 			go func(address string) {
-				conn, err := dial(ctx, address, p.user)
+				conn, err := contain.Value(func() (*connection, error) { return dial(ctx, address, p.user) })
 				select {
 				case ended <- attempt{conn, err}:
 				case <-returned:

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // askers is how many questions polling has open at a server, unless that paces itself.
@@ -154,7 +154,7 @@ func (a *answer) renew(ctx context.Context, since time.Time) {
 }
 
 func renew(ctx context.Context, answers []*answer, atOnce int) {
-	var group errgroup.Group
+	var group contain.Group
 	group.SetLimit(atOnce)
 	for _, a := range answers {
 		group.Go(func() error {

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/catfs/catfs/internal/contain"
 )
 
 const (
@@ -53,7 +55,7 @@ func (o *object) fetch(start, end int64, isAhead bool) *part {
 	p := &part{start: start, data: newBuffer(int(end - start)), done: make(chan struct{}), cancel: cancel, isAhead: isAhead}
 	go func() {
 		defer close(p.done)
-		p.err = o.source.readAt(ctx, p.data, start)
+		p.err = contain.Call(func() error { return o.source.readAt(ctx, p.data, start) })
 	}()
 	return p
 }

@@ -3,9 +3,10 @@ package dircache
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // recheckers is how many directories are looked at again at once.
@@ -20,6 +21,7 @@ func (c *Cache) sweep(ctx context.Context) {
 	tick := max(shortest/4, time.Millisecond)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
+	var sweeping sync.Map // each filesystem by itself, and not waited for, since one may hang
 	for {
 		select {
 		case <-ctx.Done():
@@ -27,10 +29,18 @@ func (c *Cache) sweep(ctx context.Context) {
 		case now := <-ticker.C:
 			c.resetDeadWatches()
 			// What would fall due before the next tick is done now, never late.
-			c.recheckAll(ctx, func(n *node) bool {
+			due := c.dueByDevice(func(n *node) bool {
 				age := now.Add(tick).Sub(n.checked)
 				return n.state == polled && age > c.options.Poll || c.options.TTL > 0 && age > c.options.TTL
 			})
+			for device, dirs := range due {
+				if _, busy := sweeping.LoadOrStore(device, true); !busy {
+					go func() {
+						defer sweeping.Delete(device)
+						_ = contain.Catch(func() { c.recheckAll(ctx, dirs) }) // a reader meets the same panic, and reports it
+					}()
+				}
+			}
 		}
 	}
 }
@@ -41,7 +51,9 @@ func (c *Cache) Sync(ctx context.Context) error {
 		return err
 	}
 	c.resetDeadWatches()
-	c.recheckAll(ctx, func(n *node) bool { return n.state == polled })
+	for _, dirs := range c.dueByDevice(func(n *node) bool { return n.state == polled }) {
+		c.recheckAll(ctx, dirs)
+	}
 	return ctx.Err()
 }
 
@@ -65,16 +77,21 @@ func (c *Cache) resetDeadWatches() {
 	}
 }
 
-func (c *Cache) recheckAll(ctx context.Context, isDue func(*node) bool) {
-	var due []*node
+// dueByDevice returns the directories to look at again, by the filesystem that they are on.
+func (c *Cache) dueByDevice(isDue func(*node) bool) map[uint64][]*node {
 	c.mu.Lock()
+	defer c.mu.Unlock()
+	due := map[uint64][]*node{}
 	for _, n := range c.nodes {
 		if (n.state == watched || n.state == polled) && isDue(n) {
-			due = append(due, n)
+			due[n.identity.dev] = append(due[n.identity.dev], n)
 		}
 	}
-	c.mu.Unlock()
-	var group errgroup.Group
+	return due
+}
+
+func (c *Cache) recheckAll(ctx context.Context, due []*node) {
+	var group contain.Group
 	group.SetLimit(recheckers)
 	for _, n := range due {
 		group.Go(func() error {

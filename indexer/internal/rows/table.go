@@ -17,10 +17,9 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/indexer/internal/schema"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/footer"
 	"github.com/catfs/catfs/internal/reshape"
 )
@@ -143,7 +142,7 @@ func Open(ctx context.Context, d Definition, files []*File, progress func(what s
 	done := 0
 	for some := range slices.Chunk(files, window) {
 		found, faults := make([]*record, len(some)), make([]error, len(some))
-		var group errgroup.Group
+		var group contain.Group
 		group.SetLimit(2 * runtime.GOMAXPROCS(0))
 		for i, f := range some {
 			group.Go(func() error {

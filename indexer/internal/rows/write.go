@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/catfs/catfs/indexer/internal/partition"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/predicate"
 )
 
@@ -158,7 +159,10 @@ func (w *writer) readFiles(ctx context.Context) <-chan chan *piece {
 			w.running.Go(func() {
 				defer close(read)
 				defer close(pieces)
-				if err := f.use(func(file opened) error { return w.readFile(ctx, file, turn, pieces) }); err != nil {
+				err := contain.Call(func() error {
+					return f.use(func(file opened) error { return w.readFile(ctx, file, turn, pieces) })
+				})
+				if err != nil {
 					failed := &piece{done: make(chan struct{}), err: err}
 					close(failed.done)
 					_ = send(ctx, pieces, failed)

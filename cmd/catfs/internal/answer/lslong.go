@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/internal/output"
 	"github.com/catfs/catfs/internal/secret"
 )
@@ -37,7 +37,7 @@ func (j *job) lsLong(ctx context.Context, names []listedName) error {
 		format = j.Tree.Format(ctx, names[0].object.Parent())
 	}
 	lines := make([]measuredName, len(names))
-	var group errgroup.Group
+	var group contain.Group
 	group.SetLimit(measurers)
 	var done atomic.Int64
 	for i, name := range names {

@@ -51,7 +51,8 @@ type Cache struct {
 	TTL        time.Duration // 0 never expires
 	Poll       time.Duration // always positive
 	MaxWatches int           // -1 is as many as the kernel allows; 0 polls everything
-	Dir        string        // for derived files; empty if there is no home directory
+	MaxInodes  int
+	Dir        string // for derived files; empty if there is no home directory
 	MaxDisk    int64
 	MaxText    int64 // for one rows.csv or rows.jsonl
 }

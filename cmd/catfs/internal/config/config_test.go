@@ -58,7 +58,7 @@ func TestDefaults(t *testing.T) {
 	dir := sandbox(t)
 	wantEqual(t, mustLoad(t, Flags{}), &Config{
 		DefaultCatalog:  "spark_catalog",
-		Cache:           Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30},
+		Cache:           Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: 250_000, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30},
 		Mount:           Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:           Trash{Retention: 168 * time.Hour, Share: 0.1},
 		Catalogs:        []Catalog{{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/spark-warehouse", Layout: "spark"}},
@@ -114,6 +114,7 @@ max_size = "1.5GiB" # memory
 ttl = "7d"
 poll = "250ms"
 max_watches = 0
+max_inodes = 1000
 dir = "~/.cache/catfs"
 max_disk = "10GiB"
 max_text = "1GiB"
@@ -165,7 +166,7 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 				DefaultCatalog: "lake",
 				AllowedRoots:   []string{"/home/ada/more", "/data/x", dir + "/up"},
 				HideEmptyFiles: true,
-				Cache:          Cache{MaxSize: 3 << 29, TTL: 168 * time.Hour, Poll: 250 * time.Millisecond, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30},
+				Cache:          Cache{MaxSize: 3 << 29, TTL: 168 * time.Hour, Poll: 250 * time.Millisecond, MaxInodes: 1000, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30},
 				Trash:          Trash{Retention: 48 * time.Hour, Share: 0.25},
 				Catalogs: []Catalog{
 					{Name: "lake", Type: "embedded", Warehouse: "/lake", Layout: "plain"},
@@ -195,7 +196,7 @@ func TestFlagsBeatTheFile(t *testing.T) {
 			"catalog.a.warehouse=k=${v}", "catalog.b.type=embedded", "catalog.b.Warehouse=~/b",
 		},
 	})
-	wantEqual(t, c.Cache, Cache{MaxSize: 0, TTL: time.Hour, Poll: 5 * time.Second, MaxWatches: -1, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30})
+	wantEqual(t, c.Cache, Cache{MaxSize: 0, TTL: time.Hour, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: 250_000, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30})
 	wantEqual(t, c.Catalogs, []Catalog{
 		{Name: "a", Type: "embedded", Warehouse: dir + "/k=${v}", Layout: "plain"},
 		{Name: "b", Type: "embedded", Warehouse: "/home/ada/b", Layout: "spark"},

@@ -51,6 +51,7 @@ var badFiles = []struct{ name, text, line, fix string }{
 	{"negative time", "cache.ttl = '-1d'", "1", `"7d"`},
 	{"huge time", "cache.ttl = '999999d'", "1", `"7d"`},
 	{"zero poll", "cache.poll = 0", "1", "above zero"},
+	{"inode limit", "cache.max_inodes = 0", "1", "from 100 to"},
 	{"watch limit", "cache.max_watches = -2", "1", "-1 for no limit"},
 	{"share over 100%", "[trash]\nmax_size = '110%'", "2", `"100%"`},
 	{"retention", "[trash]\nretention = 'a week'", "2", `"7d"`},

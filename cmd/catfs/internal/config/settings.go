@@ -31,7 +31,7 @@ type setting struct {
 func defaults() Config {
 	return Config{
 		DefaultCatalog: sparkCatalog,
-		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, Dir: defaultCacheDir(), MaxDisk: 10 << 30, MaxText: 1 << 30},
+		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: 250_000, Dir: defaultCacheDir(), MaxDisk: 10 << 30, MaxText: 1 << 30},
 		Mount:          Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:          Trash{Retention: 7 * 24 * time.Hour, Share: 0.1},
 	}
@@ -59,6 +59,7 @@ func (b *builder) settings() []setting {
 		{key: "cache.ttl", set: into(&c.Cache.TTL, parseDuration)},
 		{key: "cache.poll", set: into(&c.Cache.Poll, parseInterval)},
 		{key: "cache.max_watches", set: into(&c.Cache.MaxWatches, parseLimit)},
+		{key: "cache.max_inodes", set: into(&c.Cache.MaxInodes, parseInodes)},
 		{key: "cache.dir", set: into(&c.Cache.Dir, parsePath)},
 		{key: "cache.max_disk", set: into(&c.Cache.MaxDisk, parseSize)},
 		{key: "cache.max_text", set: into(&c.Cache.MaxText, parseSize)},

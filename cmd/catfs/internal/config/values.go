@@ -86,6 +86,14 @@ func parseLimit(e entry) (int, error) {
 	return limit, nil
 }
 
+func parseInodes(e entry) (int, error) {
+	inodes, err := strconv.Atoi(scalar(e))
+	if err != nil || inodes < 100 || inodes > 1e9 {
+		return 0, mismatch(e, "a whole number from 100 to 1000000000")
+	}
+	return inodes, nil
+}
+
 // sizeForm is stricter than humanize, which reads "1,5GiB" as 15 GiB and "1.5" as one byte.
 var sizeForm = regexp.MustCompile(`^(\d+|[\d.]+\s*[A-Za-z]+)$`)
 

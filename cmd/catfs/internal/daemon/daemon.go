@@ -135,7 +135,7 @@ func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) 
 		_ = s.Ledger().Recover(ctx) // if it fails, so does loading that catalog, which says why
 	}
 	server, err := fs.Mount(d.mountpoint, t, fs.Options{
-		Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: slog.New(log), NoExec: options.NoExec, Poll: cache.Poll,
+		Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: slog.New(log), NoExec: options.NoExec, Poll: cache.Poll, MaxInodes: cache.MaxInodes,
 		NoKernelCache: !d.config.Mount.KernelCache, NoPassthrough: !d.config.Mount.Passthrough, NoDirectMount: !d.config.Mount.Direct,
 	})
 	if err != nil {

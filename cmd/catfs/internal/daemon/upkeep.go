@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/catfs/catfs/fs/tree"
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/warehouse/trash"
 )
 
@@ -19,7 +20,7 @@ func (d *Daemon) startUpkeep(t *tree.Tree, log *slog.Logger) {
 		running.Go(func() {
 			for ticks := time.Tick(min(max(limits.Retention/4, time.Second), time.Minute)); ; {
 				if s.Ledger().IsUsed(ctx) {
-					if err := t.Upkeep(ctx, name, limits); err != nil && ctx.Err() == nil {
+					if err := contain.Call(func() error { return t.Upkeep(ctx, name, limits) }); err != nil && ctx.Err() == nil {
 						log.Warn("the trash and the staged files cannot be tidied: "+err.Error(), "path", s.Ledger().Warehouse())
 					}
 				}
