@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [servers]
+  build-tags: [servers, dist]
 
 linters:
   default: standard

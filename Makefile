@@ -26,7 +26,9 @@ SERVER_TESTS   = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:buil
 .DELETE_ON_ERROR:
 
 build:
-	CGO_ENABLED=0 go build -o bin/catfs ./cmd/catfs
+	CGO_ENABLED=0 go build -buildvcs=false -ldflags '$(STAMP)' -o bin/catfs ./cmd/catfs
+
+include packaging/dist.mk
 
 test:
 	go test -timeout 25m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...

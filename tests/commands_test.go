@@ -1,7 +1,9 @@
 package tests
 
 import (
+	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -155,4 +157,17 @@ func TestLongWorkShowsProgress(t *testing.T) {
 	if r := l.run("files", "t"); !strings.Contains(r.stderr, "directories listed: 1") || r.stdout != l.table("t/p=1/f")+"\n" {
 		t.Errorf("%+v", r)
 	}
+}
+
+func TestVersion(t *testing.T) {
+	l := newLake(t)
+	v := decode[map[string]any](t, l.ok("version", "--json"))
+	if v["version"] != strings.TrimSpace(l.read("../cmd/catfs/internal/version/VERSION")) || v["go"] != runtime.Version() {
+		t.Errorf("catfs version: %v", v)
+	}
+	l.wantText(l.ok("version"), fmt.Sprintf("catfs %s\n", v["version"]), runtime.GOARCH, "store format  1\n")
+	if l.ok("--version") != l.ok("version") || l.ok("--version", "--json") != l.ok("version", "--json") {
+		t.Error("--version differs from the command")
+	}
+	l.wantText(l.ok(), "Available Commands:")
 }

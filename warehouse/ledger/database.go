@@ -10,11 +10,9 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/catfs/catfs/internal/storeformat"
 	"github.com/catfs/catfs/warehouse"
 )
-
-// formatVersion covers all of .catfs. It is the database's user_version.
-const formatVersion = 1
 
 // ErrNewerFormat means that a later catfs wrote the store. Nothing in it has been changed.
 var ErrNewerFormat = errors.New("a newer catfs wrote it")
@@ -71,9 +69,9 @@ func sequenceOf(tx *sql.Tx, path string) (sequence int64, _ error) {
 	switch err := tx.QueryRow("PRAGMA user_version").Scan(&version); {
 	case err != nil:
 		return 0, err
-	case version > formatVersion:
-		return 0, fmt.Errorf("%s has format %d and this catfs knows %d, so %w: upgrade catfs", path, version, formatVersion, ErrNewerFormat)
-	case version != formatVersion:
+	case version > storeformat.Current:
+		return 0, fmt.Errorf("%s has format %d and this catfs knows %d, so %w: upgrade catfs", path, version, storeformat.Current, ErrNewerFormat)
+	case version != storeformat.Current:
 		return 0, fmt.Errorf("%s is not a catfs store: restore it from a backup, or move it away to go on without what was declared", path)
 	}
 	err := tx.QueryRow("SELECT coalesce(max(sequence), 0) FROM records").Scan(&sequence)
@@ -162,7 +160,7 @@ func makeDatabase(path string, mode uint32) error {
 	}
 	if err == nil {
 		err = withDatabase(unfinished, "rw", func(tx *sql.Tx) error {
-			_, err := tx.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", schema, formatVersion))
+			_, err := tx.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", schema, storeformat.Current))
 			return err
 		})
 	}

@@ -80,6 +80,9 @@ func printableError(err error) string {
 	return strings.Join(lines, continuation)
 }
 
+// Commands returns the tree of commands, to be described and not run.
+func Commands() *cobra.Command { return (&app{}).rootCommand() }
+
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "catfs",
@@ -107,6 +110,7 @@ The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
 		a.appendCommand(), a.createCommand(), a.alterCommand(), a.dropCommand(), a.repairCommand(), a.restoreCommand(), a.trashCommand(),
 		a.functionCommand(), a.sessionCommand(), a.useCommand())
 	root.AddCommand(a.rowCommands()...)
+	a.addVersion(root)
 	a.addBrowsing(root)
 	return root
 }
