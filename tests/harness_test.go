@@ -136,8 +136,8 @@ func (l *lake) mountWith(flags ...string) *lake {
 	return l.serve(l.command(append([]string{"mount", "-f", l.warehouse, l.point}, flags...)...))
 }
 
-// explainedErrors matches the lines of errors.log, which may quote a library.
-var explainedErrors = regexp.MustCompile(`(?m)^.*: EIO: .*$`)
+// explainedErrors matches the log's lines for refused requests, which may quote a library.
+var explainedErrors = regexp.MustCompile(`(?m)^.* errno=EIO\b.*$`)
 
 // serve runs a daemon until the test ends, and fails the test unless it then exits cleanly.
 func (l *lake) serve(daemon *exec.Cmd) *lake {

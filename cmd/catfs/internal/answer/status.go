@@ -1,6 +1,7 @@
 package answer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,13 @@ func (j *job) status(ctx context.Context) error {
 	j.field("trash", fmt.Sprintf("%s in %s", size(s.Trash.Bytes), count(s.Trash.Removals, "removal")))
 	onOff := map[bool]string{true: "on", false: "off"}
 	j.field("kernel", fmt.Sprintf("cache %s, passthrough %s, %s", onOff[s.Kernel.Cache], onOff[s.Kernel.Passthrough], count(s.Kernel.Inodes, "inode")))
+	j.field("log", fmt.Sprintf("%s; %s, %s", cmp.Or(s.Log.File, "stderr"), count(int(s.Log.Warnings), "warning"), count(int(s.Log.Errors), "error")))
+	if s.Metrics != "" {
+		j.field("metrics", "http://"+s.Metrics+"/metrics")
+	}
+	if s.Pprof != "" {
+		j.field("pprof", "http://"+s.Pprof+"/debug/pprof/")
+	}
 	for _, warning := range s.Warnings {
 		j.field("warning", warning)
 	}

@@ -67,6 +67,11 @@ why when it is entered. --conf takes the same keys, and beats the files.`,
 	set.BoolVarP(&foreground, "foreground", "f", false, "stay in the foreground; SIGINT or SIGTERM unmounts")
 	set.BoolVar(&options.ReadOnly, "read-only", false, "write nothing in the warehouse")
 	set.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, with no more access than they have in the warehouse")
+	set.StringVar(&flags.LogLevel, "log-level", "", "log from this `level` up: debug, info (the default), warn or error")
+	set.StringVar(&flags.LogFormat, "log-format", "", "the log's `format`: text (the default) or json")
+	set.StringVar(&flags.LogFile, "log-file", "", "write the log to this `file`")
+	set.StringVar(&flags.Metrics, "metrics", "", "serve Prometheus metrics at this `address`: a port on loopback, or HOST:PORT")
+	set.StringVar(&flags.Pprof, "pprof", "", "serve Go's profiler at this `address`: a port on loopback, or HOST:PORT")
 	set.StringSliceVarP(&mountOptions, "options", "o", nil, "mount `options`: ro, rw, allow_other, noexec, exec, nosuid, nodev, noatime, default_permissions")
 	return command
 }
@@ -105,9 +110,6 @@ func (a *app) serve(options launch.Options) error {
 	defer stop()
 	// Dying of a closed terminal or pipe would leave a dead mount.
 	signal.Ignore(unix.SIGHUP, unix.SIGPIPE)
-	if !launch.IsChild() {
-		options.Echo = os.Stderr
-	}
 	d, err := a.heavy.Start(ctx, options)
 	if err != nil {
 		return err

@@ -21,6 +21,9 @@ type Flags struct {
 	Layout       string   // --layout
 	SparkConfDir string   // --spark-conf
 	Conf         []string // each --conf KEY=VALUE
+
+	LogLevel, LogFormat, LogFile string // --log-level, --log-format and --log-file
+	Metrics, Pprof               string // --metrics and --pprof
 }
 
 // Config is a complete, valid configuration.
@@ -32,6 +35,8 @@ type Config struct {
 	Mount          Mount
 	Trash          Trash
 	Catalogs       []Catalog // sorted by name; always holds spark_catalog
+	Log            Log
+	Metrics, Pprof string // HOST:PORT to listen at; empty is off
 
 	// WarehouseSource says where spark_catalog's warehouse came from, for
 	// messages: "the command line", "FILE:LINE", the path of a hive-site.xml,
@@ -72,7 +77,7 @@ type Trash struct {
 	Share    float64
 }
 
-// Load reads the configuration. The positional warehouse and --layout beat --conf, which beats
+// Load reads the configuration. The positional warehouse and the flags of single keys beat --conf, which beats
 // the file, which beats Spark's files. An error says where the fault is and how to fix it.
 func Load(f Flags) (*Config, error) {
 	f.File = cmp.Or(f.File, os.Getenv("CATFS_CONFIG"))

@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/binary"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -61,6 +62,7 @@ func TestDefaults(t *testing.T) {
 		Cache:           Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: 250_000, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30},
 		Mount:           Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:           Trash{Retention: 168 * time.Hour, Share: 0.1},
+		Log:             Log{Format: "text", MaxSize: 10 << 20},
 		Catalogs:        []Catalog{{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/spark-warehouse", Layout: "spark"}},
 		WarehouseSource: "the default",
 	})
@@ -128,6 +130,18 @@ direct = false
 retention = "2d"
 max_size = "25%"
 
+[log]
+level = "WARN"
+format = "json"
+file = "/var/log/lake.log"
+max_size = "1MiB"
+
+[metrics]
+listen = 9100
+
+[pprof]
+listen = "[::1]:0"
+
 [catalog.zoo]
 warehouse = "file:///zoo/"
 
@@ -168,6 +182,8 @@ func TestEveryKeyHoweverSaved(t *testing.T) {
 				HideEmptyFiles: true,
 				Cache:          Cache{MaxSize: 3 << 29, TTL: 168 * time.Hour, Poll: 250 * time.Millisecond, MaxInodes: 1000, Dir: "/home/ada/.cache/catfs", MaxDisk: 10 << 30, MaxText: 1 << 30},
 				Trash:          Trash{Retention: 48 * time.Hour, Share: 0.25},
+				Log:            Log{Level: slog.LevelWarn, Format: "json", File: "/var/log/lake.log", MaxSize: 1 << 20},
+				Metrics:        "127.0.0.1:9100", Pprof: "[::1]:0",
 				Catalogs: []Catalog{
 					{Name: "lake", Type: "embedded", Warehouse: "/lake", Layout: "plain"},
 					{Name: "spark_catalog", Type: "embedded", Warehouse: dir + "/etc/café wh", Layout: "plain"},

@@ -93,8 +93,13 @@ func flagEntries(f Flags) ([]entry, error) {
 		}
 		entries = append(entries, entry{path: []string{"warehouse"}, value: f.Warehouse, where: where})
 	}
-	if f.Layout != "" {
-		entries = append(entries, entry{path: []string{"layout"}, value: f.Layout, where: "--layout"})
+	for _, single := range []struct{ flag, key, value string }{
+		{"--layout", "layout", f.Layout}, {"--metrics", "metrics.listen", f.Metrics}, {"--pprof", "pprof.listen", f.Pprof},
+		{"--log-level", "log.level", f.LogLevel}, {"--log-format", "log.format", f.LogFormat}, {"--log-file", "log.file", f.LogFile},
+	} {
+		if single.value != "" {
+			entries = append(entries, entry{path: strings.Split(single.key, "."), value: single.value, where: single.flag})
+		}
 	}
 	return entries, nil
 }

@@ -34,6 +34,7 @@ func defaults() Config {
 		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: 250_000, Dir: defaultCacheDir(), MaxDisk: 10 << 30, MaxText: 1 << 30},
 		Mount:          Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:          Trash{Retention: 7 * 24 * time.Hour, Share: 0.1},
+		Log:            Log{Format: "text", MaxSize: 10 << 20},
 	}
 }
 
@@ -48,7 +49,7 @@ func defaultCacheDir() string {
 // settings lists every key outside [catalog.NAME].
 func (b *builder) settings() []setting {
 	c, spark := &b.config, b.catalogs[sparkCatalog]
-	return append([]setting{
+	return slices.Concat([]setting{
 		{key: "warehouse", sameAs: sparkWarehouseKey, set: checked(parseLocation)},
 		{key: "layout", sameAs: "catalog." + sparkCatalog + ".layout", set: into(&spark.Layout, parseLayout)},
 		{key: "default_catalog", set: into(&c.DefaultCatalog, parseCatalogName)},
@@ -80,7 +81,7 @@ func (b *builder) settings() []setting {
 		{key: metastoreVersion, set: readLater},
 		{key: extraClassPath, set: readLater},
 		{key: "spark.redaction.regex", set: b.addRedaction},
-	}, s3Settings()...)
+	}, operationSettings(c), s3Settings())
 }
 
 // catalogSettings lists the keys of one [catalog.NAME], in lower case.

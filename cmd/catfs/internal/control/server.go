@@ -7,13 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/catfs/catfs/internal/contain"
 )
 
 const (
@@ -42,7 +44,7 @@ func Listen(socket string) (listener *net.UnixListener, _ error) {
 }
 
 // Serve answers requests until the listener is closed.
-func Serve(listener *net.UnixListener, handle Handler) {
+func Serve(listener *net.UnixListener, handle Handler, log *slog.Logger) {
 	for {
 		switch conn, err := listener.AcceptUnix(); {
 		case errors.Is(err, net.ErrClosed):
@@ -50,12 +52,12 @@ func Serve(listener *net.UnixListener, handle Handler) {
 		case err != nil: // out of descriptors, for now
 			time.Sleep(acceptPause)
 		default:
-			go serveCaller(conn, handle)
+			go serveCaller(conn, handle, log)
 		}
 	}
 }
 
-func serveCaller(conn *net.UnixConn, handle Handler) {
+func serveCaller(conn *net.UnixConn, handle Handler, log *slog.Logger) {
 	defer func() { _ = conn.Close() }()
 	var request Request
 	if gob.NewDecoder(conn).Decode(&request) != nil {
@@ -72,26 +74,20 @@ func serveCaller(conn *net.UnixConn, handle Handler) {
 		r.blocks = conn
 	}
 	out := bufio.NewWriterSize(r, outputChunk)
+	began := time.Now()
 	err := requireOwner(conn)
 	if err == nil {
-		err = survive(func() error { return handle(ctx, request, out, r.progress) })
+		err = contain.Call(func() error { return handle(ctx, request, out, r.progress) })
 	}
+	if caught, ok := errors.AsType[*contain.Panic](err); ok {
+		log.Error(caught.Error(), "command", request.Command, "stack", caught.Stack)
+	}
+	log.Debug("ran a command", "command", request.Command, "took", time.Since(began), "ok", err == nil)
 	last := frame{Last: true}
 	if err = errors.Join(err, out.Flush()); err != nil {
 		last.Error = err.Error()
 	}
 	_ = r.send(last)
-}
-
-// survive keeps a fault in one command from taking the mount down.
-func survive(run func() error) (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			fmt.Fprintf(os.Stderr, "panic in a command: %v\n%s", fault, debug.Stack())
-			err = fmt.Errorf("catfs has a bug, so please report this: %v", fault)
-		}
-	}()
-	return run()
 }
 
 func requireOwner(conn *net.UnixConn) error {

@@ -31,7 +31,20 @@ type Status struct {
 	Polled         int             `json:"polled"`
 	Overflows      uint64          `json:"overflows"`
 	Kernel         KernelStatus    `json:"kernel"`
-	Warnings       []string        `json:"warnings"`
+	Log            LogStatus       `json:"log"`
+	// Metrics and Pprof are the addresses that were bound, or empty.
+	Metrics  string   `json:"metrics"`
+	Pprof    string   `json:"pprof"`
+	Warnings []string `json:"warnings"`
+}
+
+// LogStatus describes the log. File is empty for stderr. The counts are of all records, whatever the level lets through.
+type LogStatus struct {
+	Level    string `json:"level"`
+	Format   string `json:"format"`
+	File     string `json:"file"`
+	Warnings uint64 `json:"warnings"`
+	Errors   uint64 `json:"errors"`
 }
 
 // CatalogStatus describes one catalog.

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,6 +20,8 @@ import (
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/cmd/catfs/internal/launch"
+	"github.com/catfs/catfs/cmd/catfs/internal/logging"
+	"github.com/catfs/catfs/cmd/catfs/internal/monitor"
 	"github.com/catfs/catfs/cmd/catfs/internal/mounts"
 	"github.com/catfs/catfs/fs"
 	"github.com/catfs/catfs/fs/tree"
@@ -43,17 +45,19 @@ type Daemon struct {
 	started    time.Time
 	hints      []string
 
-	runDir   *runDir
-	local    *warehouse.Local
-	catalogs *catalog.Manager
-	stores   map[string]*trash.Trash // the trash and ledger of each catalog that has a warehouse, by name
-	index    *indexer.Index
-	objects  map[string]*s3.Store // by catalog
-	poller   *remote.Poller
-	servers  servers
-	faults   sync.Map                  // by catalog, why it cannot be loaded, or ""
-	server   atomic.Pointer[fs.Server] // nil while the first requests arrive
-	cleanups []func()
+	runDir    *runDir
+	log       *logging.Log
+	endpoints *monitor.Endpoints
+	local     *warehouse.Local
+	catalogs  *catalog.Manager
+	stores    map[string]*trash.Trash // the trash and ledger of each catalog that has a warehouse, by name
+	index     *indexer.Index
+	objects   map[string]*s3.Store // by catalog
+	poller    *remote.Poller
+	servers   servers
+	faults    sync.Map                  // by catalog, why it cannot be loaded, or ""
+	server    atomic.Pointer[fs.Server] // nil while the first requests arrive
+	cleanups  []func()
 }
 
 // Start mounts. Wait must follow.
@@ -85,12 +89,20 @@ func Start(ctx context.Context, options launch.Options) (_ launch.Daemon, err er
 
 func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) {
 	secret.Redact(d.config.Redactions)
-	log := &errorLog{echo: options.Echo, mountpoint: d.mountpoint}
+	if d.log, err = logging.Open(d.logSettings(d.config), d.mountpoint, os.Stderr); err != nil {
+		return err
+	}
+	d.cleanups = append(d.cleanups, d.log.Close)
+	log := d.log.Logger()
+	if d.endpoints, err = monitor.Listen(d.config.Metrics, d.config.Pprof, log); err != nil {
+		return err
+	}
+	d.cleanups = append(d.cleanups, d.endpoints.Close)
 	d.local = warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
 	cache := d.config.Cache
 	d.index, err = indexer.New(d.local, indexer.Options{
 		MaxBytes: cache.MaxSize, TTL: cache.TTL, Poll: cache.Poll, MaxWatches: cache.MaxWatches,
-		PrivateDir: d.runDir.cookies(), Logger: slog.New(log),
+		PrivateDir: d.runDir.cookies(), Logger: log,
 	}, d.config.HideEmptyFiles)
 	if err != nil {
 		return err
@@ -124,18 +136,18 @@ func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) 
 		}
 	}
 	t := tree.New(d.catalogs, d.index, tree.Options{
-		ReadOnly: options.ReadOnly, Shared: options.AllowOther, Warehouses: warehouses, Logger: slog.New(log),
+		ReadOnly: options.ReadOnly, Shared: options.AllowOther, Warehouses: warehouses, Logger: log,
 		IcebergAt: func(catalogName, dir string) catalog.Log { return icebergcatalog.At(d.disk(catalogName), dir) },
 		RootFiles: map[string]func() ([]byte, error){
 			control.StatusFile: func() ([]byte, error) { return output.JSON(d.Status()) },
-			"errors.log":       log.contents,
+			"errors.log":       d.log.Recent,
 		},
 	})
 	for _, s := range d.stores {
 		_ = s.Ledger().Recover(ctx) // if it fails, so does loading that catalog, which says why
 	}
 	server, err := fs.Mount(d.mountpoint, t, fs.Options{
-		Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: slog.New(log), NoExec: options.NoExec, Poll: cache.Poll, MaxInodes: cache.MaxInodes,
+		Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: log, NoExec: options.NoExec, Poll: cache.Poll, MaxInodes: cache.MaxInodes,
 		NoKernelCache: !d.config.Mount.KernelCache, NoPassthrough: !d.config.Mount.Passthrough, NoDirectMount: !d.config.Mount.Direct,
 	})
 	if err != nil {
@@ -143,12 +155,23 @@ func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) 
 	}
 	d.server.Store(server)
 	d.mountID = d.topmostMount()
-	d.startUpkeep(t, slog.New(log))
+	d.startUpkeep(t, log)
 	go control.Serve(listener, answer.Mount{
 		Tree: t, Status: d.Status, Unreachable: d.Unreachable, Flush: server.Flush, DropPages: server.DropPages,
 		Poll: d.poll, Show: server.Show, MeasureTrash: d.measureTrash,
-	}.Handle)
+	}.Handle, log)
+	d.endpoints.Serve(d.Status)
+	log.Info("mounted", "mountpoint", d.mountpoint, "pid", os.Getpid())
 	return nil
+}
+
+// logSettings gives a daemon in the background, which has no stderr, a file.
+func (d *Daemon) logSettings(cfg *config.Config) config.Log {
+	settings := cfg.Log
+	if launch.IsChild() {
+		settings.File = cmp.Or(settings.File, d.runDir.log())
+	}
+	return settings
 }
 
 // Detach implements launch.Daemon.

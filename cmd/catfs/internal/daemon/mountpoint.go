@@ -73,8 +73,10 @@ func refuseOverlap(table mounts.Table, mountpoint string, cfg *config.Config) er
 			}
 		}
 	}
-	if outer, rest, err := table.Split(cfg.Cache.Dir); cfg.Cache.Dir != "" && err == nil && warehouse.Within(mountpoint, filepath.Join(outer, rest)) {
-		return fmt.Errorf("cache.dir, %s, is in the mountpoint %s: set it to a directory outside", cfg.Cache.Dir, mountpoint)
+	for key, path := range map[string]string{"cache.dir": cfg.Cache.Dir, "log.file": cfg.Log.File} {
+		if outer, rest, err := table.Split(path); path != "" && err == nil && warehouse.Within(mountpoint, filepath.Join(outer, rest)) {
+			return fmt.Errorf("%s, %s, is in the mountpoint %s: set it to a place outside", key, path, mountpoint)
+		}
 	}
 	return nil
 }

@@ -39,6 +39,7 @@ func newRunDir() (*runDir, error) {
 
 func (r *runDir) socket() string   { return filepath.Join(r.path, "control.sock") }
 func (r *runDir) crashLog() string { return filepath.Join(r.path, "crash.log") }
+func (r *runDir) log() string      { return filepath.Join(r.path, "catfs.log") }
 func (r *runDir) cookies() string  { return filepath.Join(r.path, "cookies") }
 
 func (r *runDir) remove() {

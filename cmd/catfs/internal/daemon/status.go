@@ -24,6 +24,7 @@ func (d *Daemon) Status() *control.Status {
 		},
 		Derived: control.DerivedStatus(d.index.DerivedStats()),
 		Watches: index.Watches, Overflows: index.Overflows, Warnings: append([]string{}, d.hints...),
+		Log: d.log.Status(), Metrics: d.endpoints.Metrics, Pprof: d.endpoints.Pprof,
 	}
 	for _, store := range d.stores {
 		usage := store.LastUsage()

@@ -21,8 +21,6 @@ type Options struct {
 	Config                       *config.Config
 	Mountpoint                   string
 	NoExec, ReadOnly, AllowOther bool
-	// Echo also gets each line of errors.log. It may be nil.
-	Echo io.Writer
 }
 
 // Daemon is a mount that answers.
