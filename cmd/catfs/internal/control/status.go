@@ -107,6 +107,8 @@ func ReadStatus(mountpoint string) (*Status, error) {
 		return nil, fmt.Errorf("the catfs process of %s has died: mount it again, or run `catfs unmount %[1]s`: %w", mountpoint, unix.ENOTCONN)
 	case errors.Is(err, os.ErrPermission):
 		return nil, fmt.Errorf("%s belongs to another user: run the command as that user", mountpoint)
+	case errors.Is(err, os.ErrNotExist):
+		return nil, fmt.Errorf("%s is mounted by a program that takes no commands: read the files in it, or name another mount: %w", mountpoint, err)
 	case err != nil:
 		return nil, err
 	}
