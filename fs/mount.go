@@ -82,7 +82,7 @@ func (f *filesystem) mountOptions() fuse.MountOptions {
 		flags = append(flags, "noexec")
 	}
 	return fuse.MountOptions{
-		Name: fusemount.Subtype, FsName: f.options.Source, Options: flags,
+		Name: fusemount.Subtype, FsName: cmp.Or(f.options.Name, f.options.Source), Options: flags,
 		DirectMountFlags: directFlags, AllowOther: f.tree.IsShared(),
 		// Or O_TRUNC would come after the open, as a change to the published file.
 		ExtraCapabilities: fuse.CAP_ATOMIC_O_TRUNC,

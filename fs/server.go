@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// Source is shown by mount and df. statfs describes the disk that this path is on.
 	Source string
+	// Name, if set, is shown in place of Source.
+	Name string
 	// NoKernelCache makes the kernel ask for every name, attribute and listing.
 	NoKernelCache bool
 	// NoPassthrough sends every read through the page cache and the server.

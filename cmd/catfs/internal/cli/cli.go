@@ -43,18 +43,21 @@ type Heavy struct {
 
 // NeedsHeavy reports whether a command line may serve a mount in this process, or make the demo's tables.
 func NeedsHeavy(args []string) bool {
-	command, rest, _ := (&app{}).rootCommand().Find(args)
-	if command.Name() != "mount" {
-		return command.Name() == "demo"
+	command, rest, _ := (&app{}).rootCommand().Find(withHelperName(args))
+	switch command.Name() {
+	case "mount":
+		return launch.IsChild() || command.ParseFlags(rest) == nil && command.Flags().Changed("foreground")
+	case helperName:
+		return launch.IsChild()
 	}
-	return launch.IsChild() || command.ParseFlags(rest) == nil && command.Flags().Changed("foreground")
+	return command.Name() == "demo"
 }
 
 // Run runs a command line, and returns the exit code. heavy may be zero unless NeedsHeavy says otherwise.
 func Run(args []string, heavy Heavy) int {
-	a := &app{args: args, heavy: heavy}
+	a := &app{args: withHelperName(args), heavy: heavy}
 	root := a.rootCommand()
-	root.SetArgs(args)
+	root.SetArgs(a.args)
 	command, err := root.ExecuteC()
 	if err == nil {
 		return 0
@@ -62,12 +65,16 @@ func Run(args []string, heavy Heavy) int {
 	if child, ok := errors.AsType[*launch.ChildError](err); ok {
 		return child.ExitCode
 	}
+	failure, misuse, hint := exitFailure, exitUsage, fmt.Sprintf("Run `%s --help` for usage.\n", command.CommandPath())
+	if command.Name() == helperName {
+		failure, misuse, hint = exitMountFailure, exitMountUsage, ""
+	}
 	if _, usage := errors.AsType[usageError](err); usage || !a.running || errors.Is(err, config.ErrUsage) {
-		sayf("catfs: %s\nRun `%s --help` for usage.\n", err, command.CommandPath())
-		return exitUsage
+		sayf("catfs: %s\n%s", err, hint)
+		return misuse
 	}
 	sayf("catfs: %s\n", printableError(err))
-	return exitFailure
+	return failure
 }
 
 // printableError keeps the indented lines that continue a message, such as a predicate and the caret under it.
@@ -105,7 +112,7 @@ The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
 		},
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
-	root.AddCommand(a.mountCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.syncCommand(),
+	root.AddCommand(a.mountCommand(), a.helperCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.syncCommand(),
 		a.refreshCommand(), a.filesCommand(), a.pathCommand(), a.checkCommand(),
 		a.appendCommand(), a.createCommand(), a.alterCommand(), a.dropCommand(), a.repairCommand(), a.restoreCommand(), a.trashCommand(),
 		a.functionCommand(), a.sessionCommand(), a.useCommand())

@@ -43,7 +43,7 @@ func (a *app) runDemo(dir string) error {
 			return err
 		}
 	}
-	mountpoint, err := launch.Spawn([]string{"mount", warehouse, filepath.Join(dir, "mnt")}, []string{"CATFS_CONFIG="}, os.Stderr)
+	mountpoint, err := launch.Spawn([]string{"mount", warehouse, filepath.Join(dir, "mnt")}, launch.Account{Env: []string{"CATFS_CONFIG="}}, os.Stderr)
 	if err != nil {
 		return err
 	}

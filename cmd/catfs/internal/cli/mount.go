@@ -18,10 +18,10 @@ import (
 )
 
 func (a *app) mountCommand() *cobra.Command {
-	var flags config.Flags
 	var foreground bool
 	var mountOptions []string
 	var options launch.Options
+	flags := &options.Flags
 	command := &cobra.Command{
 		Use:   "mount [WAREHOUSE] MOUNTPOINT",
 		Short: "Mount a warehouse, or Spark's catalogs",
@@ -46,17 +46,20 @@ why when it is entered. --conf takes the same keys, and beats the files.`,
 				flags.Warehouse = args[0]
 			}
 			options.Mountpoint = args[len(args)-1]
-			err := applyMountOptions(&options, mountOptions)
+			given, err := splitOptions(mountOptions)
 			if err != nil {
 				return err
 			}
-			if !foreground && !launch.IsChild() {
-				return a.mountInBackground()
+			if refusals := applyMountOptions(&options, given); len(refusals) > 0 {
+				return refusals[0]
 			}
-			if options.Config, err = config.Load(flags); err != nil {
-				return err
+			switch {
+			case launch.IsChild():
+				return a.serve(options, func(*control.Status) error { return nil }) // its parent announces it
+			case foreground:
+				return a.serve(options, a.announce)
 			}
-			return a.serve(options)
+			return a.mountInBackground()
 		},
 	}
 	set := command.Flags()
@@ -72,29 +75,12 @@ why when it is entered. --conf takes the same keys, and beats the files.`,
 	set.StringVar(&flags.LogFile, "log-file", "", "write the log to this `file`")
 	set.StringVar(&flags.Metrics, "metrics", "", "serve Prometheus metrics at this `address`: a port on loopback, or HOST:PORT")
 	set.StringVar(&flags.Pprof, "pprof", "", "serve Go's profiler at this `address`: a port on loopback, or HOST:PORT")
-	set.StringSliceVarP(&mountOptions, "options", "o", nil, "mount `options`: ro, rw, allow_other, noexec, exec, nosuid, nodev, noatime, default_permissions")
+	set.StringArrayVarP(&mountOptions, "options", "o", nil, "mount `options`, as in fstab: ro, allow_other, noexec, config=FILE, spark_conf=DIR, KEY=VALUE")
 	return command
 }
 
-func applyMountOptions(options *launch.Options, given []string) error {
-	for _, option := range given {
-		switch option {
-		case "exec", "noexec":
-			options.NoExec = option == "noexec"
-		case "ro":
-			options.ReadOnly = true
-		case "allow_other":
-			options.AllowOther = true
-		case "rw", "nosuid", "nodev", "noatime", "default_permissions", "defaults": // how a mount is anyway
-		default:
-			return usagef("-o %s is not supported: the options are ro, rw, allow_other, noexec, exec, nosuid, nodev, noatime and default_permissions", option)
-		}
-	}
-	return nil
-}
-
 func (a *app) mountInBackground() error {
-	mountpoint, err := launch.Spawn(a.args, nil, os.Stderr)
+	mountpoint, err := launch.Spawn(a.args, launch.Account{}, os.Stderr)
 	if err != nil {
 		return err
 	}
@@ -105,7 +91,11 @@ func (a *app) mountInBackground() error {
 	return a.announce(status)
 }
 
-func (a *app) serve(options launch.Options) error {
+// serve is the daemon. It calls announce once the mount answers.
+func (a *app) serve(options launch.Options, announce func(*control.Status) error) (err error) {
+	if options.Config, err = config.Load(options.Flags); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM)
 	defer stop()
 	// Dying of a closed terminal or pipe would leave a dead mount.
@@ -116,10 +106,8 @@ func (a *app) serve(options launch.Options) error {
 	}
 	warn(d.Unreachable())
 	err = os.Chdir("/") // or the daemon would keep its first directory's disk busy
-	if launch.IsChild() {
+	if err = errors.Join(err, announce(d.Status())); launch.IsChild() {
 		err = errors.Join(err, d.Detach())
-	} else {
-		err = errors.Join(err, a.announce(d.Status()))
 	}
 	if err != nil {
 		stop()
@@ -140,11 +128,15 @@ func (a *app) announce(status *control.Status) error {
 	}
 	for _, c := range status.Catalogs {
 		if c.Error != "" {
-			warn([]string{fmt.Sprintf("%s/%s cannot be entered: %s", status.Mountpoint, c.Name, c.Error)})
+			warn([]string{cannotBeEntered(status, c)})
 			continue
 		}
 		sayf("Mounted %s as %s/%s\n", cmp.Or(c.Server, c.Warehouse), status.Mountpoint, c.Name)
 	}
 	sayf("Each table has an unlisted .meta directory that describes it. Refusals are explained in %s/.meta/errors.log\n", status.Mountpoint)
 	return nil
+}
+
+func cannotBeEntered(status *control.Status, c control.CatalogStatus) string {
+	return fmt.Sprintf("%s/%s cannot be entered: %s", status.Mountpoint, c.Name, c.Error)
 }

@@ -21,6 +21,7 @@ type Flags struct {
 	Layout       string   // --layout
 	SparkConfDir string   // --spark-conf
 	Conf         []string // each --conf KEY=VALUE
+	Options      []string // each KEY=VALUE of -o
 
 	LogLevel, LogFormat, LogFile string // --log-level, --log-format and --log-file
 	Metrics, Pprof               string // --metrics and --pprof

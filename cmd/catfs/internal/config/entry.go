@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/catfs/catfs/internal/secret"
@@ -79,12 +80,16 @@ func unsupportedf(format string, args ...any) error { return unsupported{fmt.Err
 // flagEntries returns the command line's entries, the strongest last.
 func flagEntries(f Flags) ([]entry, error) {
 	var entries []entry
-	for _, conf := range f.Conf {
+	for i, conf := range slices.Concat(f.Options, f.Conf) {
+		flag := "--conf"
+		if i < len(f.Options) {
+			flag = "-o"
+		}
 		key, value, ok := splitConf(conf)
 		if !ok {
-			return nil, entry{where: fmt.Sprintf("--conf %q", MaskConf(conf))}.errorf("write KEY=VALUE, as in --conf cache.ttl=1m")
+			return nil, entry{where: fmt.Sprintf("%s %q", flag, MaskConf(conf))}.errorf("write KEY=VALUE, as in %s cache.ttl=1m", flag)
 		}
-		entries = append(entries, entry{path: strings.Split(key, "."), value: value, where: "--conf " + key})
+		entries = append(entries, entry{path: strings.Split(key, "."), value: value, where: flag + " " + key})
 	}
 	if f.Warehouse != "" {
 		where := "warehouse " + f.Warehouse

@@ -84,6 +84,12 @@ func (b *builder) settings() []setting {
 	}, operationSettings(c), s3Settings())
 }
 
+// CouldBeKey tells a config key, if perhaps a misspelled one, from a mount option.
+func CouldBeKey(name string) bool {
+	_, isKnown := find(newBuilder().settings(), name)
+	return isKnown || strings.Contains(name, ".")
+}
+
 // catalogSettings lists the keys of one [catalog.NAME], in lower case.
 func catalogSettings(c *Catalog) []setting {
 	return slices.Concat([]setting{

@@ -45,19 +45,20 @@ type Daemon struct {
 	started    time.Time
 	hints      []string
 
-	runDir    *runDir
-	log       *logging.Log
-	endpoints *monitor.Endpoints
-	local     *warehouse.Local
-	catalogs  *catalog.Manager
-	stores    map[string]*trash.Trash // the trash and ledger of each catalog that has a warehouse, by name
-	index     *indexer.Index
-	objects   map[string]*s3.Store // by catalog
-	poller    *remote.Poller
-	servers   servers
-	faults    sync.Map                  // by catalog, why it cannot be loaded, or ""
-	server    atomic.Pointer[fs.Server] // nil while the first requests arrive
-	cleanups  []func()
+	runDir     *runDir
+	log        *logging.Log
+	defaultLog string // the log's file if the config names none; empty for stderr
+	endpoints  *monitor.Endpoints
+	local      *warehouse.Local
+	catalogs   *catalog.Manager
+	stores     map[string]*trash.Trash // the trash and ledger of each catalog that has a warehouse, by name
+	index      *indexer.Index
+	objects    map[string]*s3.Store // by catalog
+	poller     *remote.Poller
+	servers    servers
+	faults     sync.Map                  // by catalog, why it cannot be loaded, or ""
+	server     atomic.Pointer[fs.Server] // nil while the first requests arrive
+	cleanups   []func()
 }
 
 // Start mounts. Wait must follow.
@@ -89,10 +90,9 @@ func Start(ctx context.Context, options launch.Options) (_ launch.Daemon, err er
 
 func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) {
 	secret.Redact(d.config.Redactions)
-	if d.log, err = logging.Open(d.logSettings(d.config), d.mountpoint, os.Stderr); err != nil {
+	if err := d.openLog(); err != nil {
 		return err
 	}
-	d.cleanups = append(d.cleanups, d.log.Close)
 	log := d.log.Logger()
 	if d.endpoints, err = monitor.Listen(d.config.Metrics, d.config.Pprof, log); err != nil {
 		return err
@@ -147,7 +147,7 @@ func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) 
 		_ = s.Ledger().Recover(ctx) // if it fails, so does loading that catalog, which says why
 	}
 	server, err := fs.Mount(d.mountpoint, t, fs.Options{
-		Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: log, NoExec: options.NoExec, Poll: cache.Poll, MaxInodes: cache.MaxInodes,
+		Name: options.Source, Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: log, NoExec: options.NoExec, Poll: cache.Poll, MaxInodes: cache.MaxInodes,
 		NoKernelCache: !d.config.Mount.KernelCache, NoPassthrough: !d.config.Mount.Passthrough, NoDirectMount: !d.config.Mount.Direct,
 	})
 	if err != nil {
@@ -162,16 +162,8 @@ func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) 
 	}.Handle, log)
 	d.endpoints.Serve(d.Status)
 	log.Info("mounted", "mountpoint", d.mountpoint, "pid", os.Getpid())
+	d.tellReady("Mounted at " + d.mountpoint)
 	return nil
-}
-
-// logSettings gives a daemon in the background, which has no stderr, a file.
-func (d *Daemon) logSettings(cfg *config.Config) config.Log {
-	settings := cfg.Log
-	if launch.IsChild() {
-		settings.File = cmp.Or(settings.File, d.runDir.log())
-	}
-	return settings
 }
 
 // Detach implements launch.Daemon.
@@ -191,9 +183,13 @@ func (d *Daemon) Wait(ctx context.Context) error {
 	defer d.cleanUp()
 	select {
 	case <-d.server.Load().Done():
+		d.tellStopping()
+		d.log.Logger().Info("unmounted", "mountpoint", d.mountpoint)
 		return nil
 	case <-ctx.Done():
 	}
+	d.tellStopping()
+	d.log.Logger().Info("unmounting", "mountpoint", d.mountpoint, "cause", context.Cause(ctx))
 	if d.topmostMount() != d.mountID {
 		return nil // it was unmounted by force, and the path may now be another mount's
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
@@ -81,9 +82,17 @@ func refuseOverlap(table mounts.Table, mountpoint string, cfg *config.Config) er
 	return nil
 }
 
+// occupant returns what is mounted at a path, unless that is an automounter, which is there to be mounted over.
+func occupant(table mounts.Table, path string) *mountinfo.Info {
+	if m := table.At(path); m != nil && m.FSType != "autofs" {
+		return m
+	}
+	return nil
+}
+
 // clearDeadMount takes away a catfs mount whose process has died, and refuses any other mount.
 func clearDeadMount(table mounts.Table, path string) error {
-	mounted := table.At(path)
+	mounted := occupant(table, path)
 	if mounted == nil {
 		return nil
 	}
@@ -111,7 +120,7 @@ func (c *claim) lockEmptyDir() error {
 	}
 	// Not every filesystem can lock a directory, and then only the checks below guard it.
 	locked := errors.Is(unix.Flock(int(c.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK)
-	if table, err := mounts.Read(); err == nil && (locked || table.At(c.path) != nil) {
+	if table, err := mounts.Read(); err == nil && (locked || occupant(table, c.path) != nil) {
 		c.created = false
 		return fmt.Errorf("%s is in use: another catfs is mounting there: choose another directory", c.path)
 	}

@@ -18,9 +18,15 @@ import (
 
 // Options says what to mount, and where.
 type Options struct {
+	// Config is what Flags gave at the start.
+	Flags                        config.Flags
 	Config                       *config.Config
 	Mountpoint                   string
 	NoExec, ReadOnly, AllowOther bool
+	// Source, if set, is what the mount table shows in place of the warehouse.
+	Source string
+	// LogDir, if set, is where a daemon in the background keeps its log, unless the config names a file.
+	LogDir string
 }
 
 // Daemon is a mount that answers.
@@ -47,9 +53,9 @@ func (e *ChildError) Error() string { return fmt.Sprintf("catfs exited with stat
 // IsChild reports whether Spawn started this process.
 func IsChild() bool { return os.Getenv(childEnv) != "" }
 
-// Spawn runs catfs with the arguments of a mount command, and more environment,
+// Spawn runs catfs with the arguments of a mount command
 // in the background. It returns the mountpoint once the mount answers.
-func Spawn(args, env []string, stderr io.Writer) (mountpoint string, _ error) {
+func Spawn(args []string, account Account, stderr io.Writer) (mountpoint string, _ error) {
 	program, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -60,9 +66,9 @@ func Spawn(args, env []string, stderr io.Writer) (mountpoint string, _ error) {
 	}
 	defer func() { _ = ready.Close() }()
 	child := exec.Command(program, args...)
-	child.Env = append(append(os.Environ(), env...), childEnv+"=1")
+	child.Env = append(append(os.Environ(), account.Env...), childEnv+"=1")
 	child.ExtraFiles = []*os.File{readyInChild}
-	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	child.SysProcAttr = &syscall.SysProcAttr{Credential: account.credential}
 	messages, err := child.StderrPipe()
 	if err == nil {
 		err = child.Start()
@@ -84,6 +90,10 @@ func Spawn(args, env []string, stderr io.Writer) (mountpoint string, _ error) {
 
 // Detach tells the parent that the mount answers, and lets go of its stderr.
 func Detach(mountpoint, crashLog string) error {
+	// Not before the mount: an automounter knows its own helpers by their process group, and makes any other wait for them.
+	if _, err := unix.Setsid(); err != nil {
+		return err
+	}
 	// Only a crash writes to this file, and only a crash leaves it behind.
 	log, err := os.OpenFile(crashLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {

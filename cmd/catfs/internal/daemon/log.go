@@ -1,0 +1,37 @@
+package daemon
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/cmd/catfs/internal/launch"
+	"github.com/catfs/catfs/cmd/catfs/internal/logging"
+)
+
+// openLog gives a daemon in the background, which has no stderr, a file. LogDir may be read-only, as it is early in a boot.
+func (d *Daemon) openLog() (err error) {
+	defaults := []string{""}
+	if launch.IsChild() {
+		defaults = []string{d.runDir.log()}
+	}
+	if d.options.LogDir != "" {
+		defaults = append([]string{filepath.Join(d.options.LogDir, unit.UnitNamePathEscape(d.mountpoint)+".log")}, defaults...)
+	}
+	for _, d.defaultLog = range defaults {
+		if d.log, err = logging.Open(d.logSettings(d.options.Config), d.mountpoint, os.Stderr); err == nil {
+			d.cleanups = append(d.cleanups, d.log.Close)
+			break
+		}
+	}
+	return err
+}
+
+func (d *Daemon) logSettings(cfg *config.Config) config.Log {
+	settings := cfg.Log
+	settings.File = cmp.Or(settings.File, d.defaultLog)
+	return settings
+}
