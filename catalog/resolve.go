@@ -32,7 +32,7 @@ func (m *Manager) Qualify(current Current, parts []string) []string {
 // part that names a catalog is that catalog, with no fallback, and a bare name
 // is in the default namespace. As in SQL, case matters only to break a tie.
 func (m *Manager) ResolveTable(ctx context.Context, parts []string) (catalogName string, _ Identifier, _ error) {
-	catalogName, parts = m.CutCatalog(parts)
+	catalogName, parts = m.cutQualifier(parts)
 	levels, name := parts[:len(parts)-1], parts[len(parts)-1]
 	if len(levels) == 0 {
 		levels = []string{DefaultNamespace}
@@ -63,8 +63,8 @@ func (m *Manager) ResolveNamespace(ctx context.Context, parts []string) (catalog
 	return catalogName, namespace, err
 }
 
-// CutCatalog takes the catalog off a name of several parts, if its first names one. Otherwise it gives the default.
-func (m *Manager) CutCatalog(parts []string) (catalogName string, rest []string) {
+// cutQualifier takes the catalog off a name of several parts, if its first names one. Otherwise it gives the default.
+func (m *Manager) cutQualifier(parts []string) (catalogName string, rest []string) {
 	if len(parts) == 1 {
 		return m.defaultName, parts
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/catalogtest"
-	"github.com/catfs/catfs/catalog/delegating"
 	"github.com/catfs/catfs/catalog/embedded"
+	"github.com/catfs/catfs/internal/delegating"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"

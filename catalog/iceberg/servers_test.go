@@ -15,9 +15,9 @@ import (
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/catalogtest"
-	"github.com/catfs/catfs/catalog/delegating"
 	"github.com/catfs/catfs/catalog/embedded"
 	hivecatalog "github.com/catfs/catfs/catalog/hive"
+	"github.com/catfs/catfs/internal/delegating"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/tests/servers"
 )

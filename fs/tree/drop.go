@@ -72,7 +72,7 @@ func (t *Tree) Drop(ctx context.Context, o Object, cascade, purge bool) (removal
 	case o.IsTemporary() && o.IsDefinition():
 		return "", t.dropDefinition(ctx, o)
 	case o.Kind() == KindSession:
-		return "", t.DropSession(o.Session)
+		return "", t.dropSession(o.Session, true)
 	case o.isGlobalTemp():
 		return "", catalog.Invalidf("%s always exists: drop its views instead", globalTempName)
 	case o.Kind() == KindNamespace && !cascade: // as in Spark. rmdir cannot see them, so it takes them along

@@ -29,8 +29,8 @@ type Trashed struct {
 	Object Object
 }
 
-// IsAtOrBelow reports whether the item was at or in an object. A tag is in its table, and a nested namespace in its parent.
-func (i Trashed) IsAtOrBelow(o Object) bool {
+// isAtOrBelow reports whether the item was at or in an object. A tag is in its table, and a nested namespace in its parent.
+func (i Trashed) isAtOrBelow(o Object) bool {
 	place := i.Object
 	if o.Tag == "" && o.Inside == "" {
 		place.Tag = ""
@@ -80,7 +80,7 @@ func (t *Tree) Removals(ctx context.Context, o Object) (found []Removal, _ error
 
 func atOrBelow(removals []Removal, o Object) (found []Removal) {
 	for _, r := range removals {
-		if r.Items = slices.DeleteFunc(slices.Clone(r.Items), func(i Trashed) bool { return !i.IsAtOrBelow(o) && !i.isChecksumOf(o) }); len(r.Items) > 0 {
+		if r.Items = slices.DeleteFunc(slices.Clone(r.Items), func(i Trashed) bool { return !i.isAtOrBelow(o) && !i.isChecksumOf(o) }); len(r.Items) > 0 {
 			found = append(found, r)
 		}
 	}

@@ -52,8 +52,8 @@ type sessions struct {
 // NoSession returns the state that a session starts in.
 func (t *Tree) NoSession() Session { return Session{Current: t.catalogs.Initial(), Zone: time.UTC} }
 
-// ErrNoSuchSession matches ErrNotFound.
-var ErrNoSuchSession error = noSuchSession{}
+// errNoSuchSession matches ErrNotFound.
+var errNoSuchSession error = noSuchSession{}
 
 type noSuchSession struct{}
 
@@ -69,7 +69,7 @@ func (t *Tree) session(name string) (Session, error) {
 	case name == "":
 		return t.NoSession(), nil
 	}
-	return s, fmt.Errorf("%w: %s: make it with `catfs session new`, or choose one of `catfs session list`", ErrNoSuchSession, name)
+	return s, fmt.Errorf("%w: %s: make it with `catfs session new`, or choose one of `catfs session list`", errNoSuchSession, name)
 }
 
 // Session returns a session as it is now.
@@ -157,9 +157,7 @@ func (t *Tree) CloneSession(s Session, name string) error {
 	return t.sessions.store(s)
 }
 
-// DropSession ends a session, with its temporary views and functions.
-func (t *Tree) DropSession(name string) error { return t.dropSession(name, true) }
-
+// dropSession ends a session. With cascade, its temporary views and functions go too.
 func (t *Tree) dropSession(name string, cascade bool) error {
 	t.sessions.mu.Lock()
 	defer t.sessions.mu.Unlock()

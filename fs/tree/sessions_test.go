@@ -34,7 +34,7 @@ func TestTemporaryMemoryIsBounded(t *testing.T) {
 			t.Errorf("got %v; want no space", err)
 		}
 	}
-	if err := errors.Join(tree.DropSession("a"), save(GlobalTemp, "g")); err != nil {
+	if err := errors.Join(tree.dropSession("a", true), save(GlobalTemp, "g")); err != nil {
 		t.Errorf("dropping the session freed nothing: %v", err)
 	}
 }

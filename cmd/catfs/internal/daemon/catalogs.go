@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/catfs/catfs/catalog"
-	"github.com/catfs/catfs/catalog/delegating"
 	"github.com/catfs/catfs/catalog/embedded"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/indexer"
 	"github.com/catfs/catfs/indexer/delta"
 	"github.com/catfs/catfs/indexer/iceberg"
+	"github.com/catfs/catfs/internal/delegating"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"

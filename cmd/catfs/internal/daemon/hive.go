@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/catfs/catfs/catalog"
-	"github.com/catfs/catfs/catalog/delegating"
 	"github.com/catfs/catfs/catalog/hive"
 	icebergcatalog "github.com/catfs/catfs/catalog/iceberg"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
+	"github.com/catfs/catfs/internal/delegating"
 	"github.com/catfs/catfs/internal/metastore"
 )
 
