@@ -51,7 +51,7 @@ func TestPackages(t *testing.T) {
 		cd "$here"; dpkg-deb -R dist/*.deb root; mkdir prefix; tar -xf dist/*.tar.gz -C prefix --strip-components=1`)
 	for name, check := range map[string]func(workbench){
 		"Checksums": checkSums, "Control": checkControl, "Archive": checkArchive, "Version": checkVersion,
-		"ManPages": checkManPages, "Licences": checkLicences, "Demo": checkDemoAndCompletion,
+		"ManPages": checkManPages, "Licences": checkLicences, "Units": checkUnits, "Demo": checkDemoAndCompletion,
 	} {
 		t.Run(name, func(t *testing.T) { check(workbench{t, w.dir}) })
 	}
@@ -98,6 +98,14 @@ func checkManPages(w workbench) {
 		}
 	}
 	w.shows(`ls root/usr/share/man/man1 | wc -l`, strconv.Itoa(pages))
+}
+
+func checkUnits(w workbench) {
+	const programs = `/lib/systemd/{system,user}/catfs@.service | sed -En 's/^Exec[A-Za-z]+=([^ ]+).*/\1/p' | sort -u`
+	w.shows(`cat root/usr`+programs, "/usr/bin/catfs")
+	w.shows(`cat prefix`+programs, "/usr/local/bin/catfs")
+	// As mount(8) calls it, to check an entry of fstab.
+	w.sh(`mkdir warehouse; root/usr/sbin/mount.fuse.catfs "$PWD/warehouse" "$PWD/mnt" -f -o ro`)
 }
 
 func checkLicences(w workbench) {
