@@ -28,7 +28,7 @@ SERVER_TESTS   = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:buil
 build:
 	CGO_ENABLED=0 go build -buildvcs=false -ldflags '$(STAMP)' -o bin/catfs ./cmd/catfs
 
-include packaging/dist.mk
+include packaging/dist.mk tests/fuzz.mk
 
 test:
 	go test -timeout 25m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...

@@ -69,12 +69,12 @@ func cutNamePart(text string) (part, rest string, ok bool) {
 		}
 		return text, "", true
 	}
-	for {
+	for unquoted := []byte(nil); ; {
 		piece, after, closed := strings.Cut(rest, "`")
-		part += piece
+		unquoted = append(unquoted, piece...)
 		if !closed || !strings.HasPrefix(after, "`") {
-			return part, after, closed
+			return string(unquoted), after, closed
 		}
-		part, rest = part+"`", after[1:]
+		unquoted, rest = append(unquoted, '`'), after[1:]
 	}
 }

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-)
 
-// maxTypeDepth is far above real schemas, and keeps the parser's stack small.
-const maxTypeDepth = 100
+	"github.com/catfs/catfs/internal/limit"
+)
 
 // sqlType is a Spark SQL type, taken apart by one level.
 type sqlType struct {
@@ -32,6 +31,11 @@ func (t sqlType) format() (string, error) {
 	if err := normalizeColumns(t.fields); err != nil {
 		return "", err
 	}
+	return t.write()
+}
+
+// write is format for a nested type whose fields are normal already.
+func (t sqlType) write() (string, error) {
 	parameters := typeParameters[t.name]
 	if parameters != nil && !slices.EqualFunc(t.fields, parameters, func(c Column, name string) bool { return c == Column{Name: name, Type: c.Type} }) {
 		return "", Invalidf("only the types inside an array or a map can change: name a struct's field")
@@ -50,17 +54,18 @@ func (t sqlType) format() (string, error) {
 
 // StoredType returns a declared type as a file has it: with string for char and varchar, and no constraints or comments.
 func StoredType(declared string) string {
-	t, err := parseType(declared)
-	if strings.HasPrefix(t.name, "char(") || strings.HasPrefix(t.name, "varchar(") {
-		return "string"
+	stored, err := normalType(declared, func(t *sqlType) {
+		if strings.HasPrefix(t.name, "char(") || strings.HasPrefix(t.name, "varchar(") {
+			t.name = "string"
+		}
+		for i, field := range t.fields {
+			t.fields[i] = Column{Name: field.Name, Type: field.Type}
+		}
+	})
+	if err != nil {
+		return declared
 	}
-	for i, field := range t.fields {
-		t.fields[i] = Column{Name: field.Name, Type: StoredType(field.Type)}
-	}
-	if stored, formatErr := t.format(); err == nil && formatErr == nil {
-		return stored
-	}
-	return declared
+	return stored
 }
 
 // Parts takes the column's type apart by one level. kind is "struct", "array" or "map", or else all of a simple type.
@@ -108,11 +113,31 @@ func parseType(text string) (sqlType, error) {
 	return parsed, p.finish()
 }
 
+// normalType checks a type, and writes it as Spark prints it. change, if set, sees each level first.
+func normalType(text string, change func(*sqlType)) (string, error) {
+	p := &typeParser{text: text, rest: text, rewrite: func(t sqlType) (string, error) {
+		if change != nil {
+			change(&t)
+		}
+		if !t.isNested() {
+			return t.name, nil
+		}
+		if err := checkColumns(t.fields); err != nil {
+			return "", err
+		}
+		return t.write()
+	}}
+	normal := p.typeText()
+	return normal, p.finish()
+}
+
 // typeParser reads nothing more after its first error.
 type typeParser struct {
 	text, rest string
 	depth      int
 	err        error
+	// rewrite, if set, gives the text of each type, from the innermost out. So no level is read twice.
+	rewrite func(sqlType) (string, error)
 }
 
 func token(pattern string) *regexp.Regexp { return regexp.MustCompile(`^\s*(?is:` + pattern + `)`) }
@@ -139,11 +164,13 @@ var (
 )
 
 func (p *typeParser) take(t *regexp.Regexp) []string {
-	match := t.FindStringSubmatch(p.rest)
-	if match == nil || p.err != nil {
+	if p.err != nil {
 		return nil
 	}
-	p.rest = p.rest[len(match[0]):]
+	match := t.FindStringSubmatch(p.rest)
+	if match != nil {
+		p.rest = p.rest[len(match[0]):]
+	}
 	return match
 }
 
@@ -190,10 +217,13 @@ func (p *typeParser) attribute(c *Column) (found bool) {
 	return true
 }
 
-// typeText passes over a type, and returns it as written.
-func (p *typeParser) typeText() string {
+// typeText passes over a type, and returns it as written, or rewritten.
+func (p *typeParser) typeText() (text string) {
 	start := p.rest
-	p.sqlType()
+	if t := p.sqlType(); p.rewrite != nil && p.err == nil {
+		text, p.err = p.rewrite(t)
+		return text
+	}
 	return strings.TrimSpace(start[:len(start)-len(p.rest)])
 }
 
@@ -202,8 +232,8 @@ func (p *typeParser) sqlType() sqlType {
 	if match == nil {
 		return sqlType{name: p.simpleType()}
 	}
-	if p.depth++; p.depth > maxTypeDepth {
-		p.fail(fmt.Sprint("no more than ", maxTypeDepth, " levels"))
+	if p.depth++; p.depth > limit.Depth {
+		p.fail(fmt.Sprint("no more than ", limit.Depth, " levels"))
 	}
 	t := sqlType{name: strings.ToLower(match[1])}
 	for i, name := range typeParameters[t.name] {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // maxBuckets is Spark's default limit.
@@ -39,6 +41,9 @@ func (t *Table) normalize() error {
 			return Invalidf("the partition column %s is %s, which a directory's name cannot hold: choose a simple type", JoinName(c.Name), c.Type)
 		}
 	}
+	if len(t.PartitionColumns) > limit.PartitionColumns {
+		return Invalidf("there are over %d partition columns: declare fewer", limit.PartitionColumns)
+	}
 	if t.TracksPartitions && len(t.PartitionColumns) == 0 {
 		return Invalidf("partitions cannot be tracked with no partition columns: declare some")
 	}
@@ -55,8 +60,23 @@ func (t *Table) normalize() error {
 }
 
 func normalizeColumns(columns []Column) error {
-	seen := map[string]bool{}
+	if err := checkColumns(columns); err != nil {
+		return err
+	}
 	for i, c := range columns {
+		normal, err := normalType(c.Type, nil)
+		if err != nil {
+			return Invalidf("the column %s: %v", JoinName(c.Name), err)
+		}
+		columns[i].Type = normal
+	}
+	return nil
+}
+
+// checkColumns does not look into the types.
+func checkColumns(columns []Column) error {
+	seen := map[string]bool{}
+	for _, c := range columns {
 		switch folded := strings.ToLower(c.Name); {
 		case c.Name == "" || c.Type == "":
 			return Invalidf("a column needs a name and a type, and one has %q and %q: write both", c.Name, c.Type)
@@ -68,13 +88,6 @@ func normalizeColumns(columns []Column) error {
 			return Invalidf("the default of %s is %q: write a SQL literal, such as 0, 'text' or DATE '2026-01-01'", JoinName(c.Name), c.Default)
 		default:
 			seen[folded] = true
-		}
-		parsed, err := parseType(c.Type)
-		if err == nil {
-			columns[i].Type, err = parsed.format()
-		}
-		if err != nil {
-			return Invalidf("the column %s: %v", JoinName(c.Name), err)
 		}
 	}
 	return nil

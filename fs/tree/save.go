@@ -12,6 +12,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/internal/secret"
 )
 
@@ -115,6 +116,9 @@ func unmask(edited, stored map[string]string) error {
 
 // decodeTOML takes any key in the tables that are named free.
 func decodeTOML(name string, text []byte, into any, keys string, free ...string) error {
+	if line, err := limit.TOML(string(text)); err != nil {
+		return catalog.Invalidf("%s:%d: %v; nothing was changed", name, line, err)
+	}
 	meta, err := toml.Decode(string(text), into)
 	if failure, ok := errors.AsType[toml.ParseError](err); ok {
 		line := bytes.Count(text[:min(max(failure.Position.Start, 0), len(text))], []byte("\n")) + 1

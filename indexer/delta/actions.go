@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/locate"
 )
@@ -77,14 +78,36 @@ func (m *textMap) UnmarshalJSON(text []byte) error {
 	return err
 }
 
+// inAnyCase gives the same answer each time, even if several keys match.
+func (m textMap) inAnyCase(wanted string) (value string) {
+	last := ""
+	for key, other := range m {
+		if key >= last && strings.EqualFold(key, wanted) {
+			last, value = key, other
+		}
+	}
+	return value
+}
+
 // errUnfinished is a file that ends in the middle of an action, or before its first.
 var errUnfinished = errors.New("it ends too soon")
 
-func readActions(file io.Reader, visit func(*action) error) error {
-	decoder := json.NewDecoder(bufio.NewReaderSize(file, 32<<10))
-	for count := 1; ; count++ {
-		var a action
+// readActions visits the JSON values of a file of the log.
+func readActions[Action any](file *io.SectionReader, visit func(*Action) error) error {
+	if file.Size() > maxJSONBytes {
+		return errLargeFile
+	}
+	in := &io.LimitedReader{R: bufio.NewReaderSize(file, 32<<10)}
+	decoder := json.NewDecoder(in)
+	for count, given := 1, int64(0); ; count++ {
+		allowed := decoder.InputOffset() + maxActionBytes
+		in.N, given = in.N+allowed-given, allowed
+		var a Action
 		switch err := decoder.Decode(&a); {
+		case err != nil && in.N == 0:
+			return fmt.Errorf("action %d is over %d MiB", count, maxActionBytes>>20)
+		case err == nil && count > maxActions:
+			return errManyActions
 		case errors.Is(err, io.EOF) && count > 1:
 			return nil
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -104,7 +127,9 @@ var uriScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:/`)
 func resolve(dir, uri string) (string, error) {
 	decoded, err := url.PathUnescape(uri)
 	switch {
-	case err != nil || uri == "":
+	case len(uri) > 3*limit.Path || len(decoded) > limit.Path:
+		return "", fmt.Errorf("the log has the path %.80q…, of over %d bytes: restore the log", uri, limit.Path)
+	case err != nil || uri == "" || strings.ContainsRune(decoded, 0):
 		return "", fmt.Errorf("the log has the path %q, which is not a URI: restore the log", uri)
 	case uri[0] != '/' && !uriScheme.MatchString(uri):
 		return join(dir, decoded), nil

@@ -31,6 +31,7 @@ func (l *log) loadCheckpoint(ctx context.Context, version int64) (*state, error)
 	s.version = version
 	var sidecars []string
 	var origin *logFile
+	rowsLeft := int64(maxActions)
 	visit := func(a *action) error {
 		if a.Remove = nil; a.Sidecar != nil {
 			sidecars = append(sidecars, a.Sidecar.Path)
@@ -43,7 +44,7 @@ func (l *log) loadCheckpoint(ctx context.Context, version int64) (*state, error)
 			if strings.HasSuffix(part.Name, ".json") {
 				return readActions(file, visit)
 			}
-			return readRows(ctx, file, visit)
+			return readRows(ctx, file, &rowsLeft, visit)
 		})
 		if s.inputs[part.Name] = part.Info; err != nil {
 			return nil, damagedCheckpoint(l.listing.PathOf(part), err)
@@ -52,13 +53,13 @@ func (l *log) loadCheckpoint(ctx context.Context, version int64) (*state, error)
 	if s.metadata == nil || s.protocol == nil {
 		return nil, damagedCheckpoint(l.listing.PathOf(l.checkpoints[version][0]), errors.New("it lacks the table's metadata or protocol"))
 	}
-	for _, sidecar := range sidecars {
+	for _, sidecar := range slices.Compact(slices.Sorted(slices.Values(sidecars))) {
 		path, err := resolve(warehouse.Join(l.listing.Dir(), "_sidecars"), sidecar)
 		if err != nil {
 			return nil, err
 		}
 		origin = l.file(path)
-		if err := readFile(l.Local, path, func(file *io.SectionReader) error { return readRows(ctx, file, visit) }); err != nil {
+		if err := readFile(l.Local, path, func(file *io.SectionReader) error { return readRows(ctx, file, &rowsLeft, visit) }); err != nil {
 			return nil, logged.Damaged("checkpoint's sidecar", path, err)
 		}
 	}
@@ -69,11 +70,14 @@ func damagedCheckpoint(path string, cause error) error {
 	return fmt.Errorf("%w; if the commits before it are still there, removing it will do", logged.Damaged("checkpoint", path, cause))
 }
 
-func readRows(ctx context.Context, source *io.SectionReader, visit func(*action) error) (err error) {
+func readRows(ctx context.Context, source *io.SectionReader, rowsLeft *int64, visit func(*action) error) (err error) {
 	defer reshape.Recover(&err)
 	file, err := reshape.Open(source, source.Size())
 	if err != nil {
 		return err
+	}
+	if *rowsLeft -= file.Reader.NumRows(); *rowsLeft < 0 {
+		return errManyActions
 	}
 	var wanted []int
 	for i, column := range file.Reader.MetaData().Schema.Columns() {
@@ -86,7 +90,9 @@ func readRows(ctx context.Context, source *io.SectionReader, visit func(*action)
 	}
 	rows := int64(0)
 	err = file.Records(ctx, wanted, func(batch arrow.RecordBatch) error {
-		rows += batch.NumRows()
+		if rows += batch.NumRows(); rows > file.Reader.NumRows() {
+			return errors.New("it has more rows than its footer says")
+		}
 		for i, column := range batch.Columns() {
 			if err := visitColumn(batch.ColumnName(i), column.(*array.Struct), visit); err != nil {
 				return err

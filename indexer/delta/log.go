@@ -71,7 +71,11 @@ func (h head) index() (*log, error) {
 		}
 		found := []warehouse.Entry{e}
 		if match[1] != "" {
+			part, _ := strconv.ParseInt(match[1], 10, 64)
 			count, _ := strconv.ParseInt(match[2], 10, 64)
+			if part < 1 || part > count { // it must not stand in for one that is missing
+				continue
+			}
 			key := [2]int64{version, count}
 			parts[key] = append(parts[key], e)
 			if found = parts[key]; int64(len(found)) != count {

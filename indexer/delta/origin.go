@@ -1,10 +1,7 @@
 package delta
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -58,18 +55,13 @@ func (f *logFile) Narrow(ctx context.Context, columns []logged.Column, files map
 // addVisitor decodes a file's statistics only if it wants them.
 type addVisitor func(uri string, read func() statistics)
 
-func visitCommit(file io.Reader, visit addVisitor) error {
-	for decoder := json.NewDecoder(bufio.NewReader(file)); ; {
-		var a struct{ Add *struct{ Path, Stats string } }
-		if err := decoder.Decode(&a); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+func visitCommit(file *io.SectionReader, visit addVisitor) error {
+	return readActions(file, func(a *struct{ Add *struct{ Path, Stats string } }) error {
 		if a.Add != nil {
 			visit(a.Add.Path, func() statistics { return parseStatistics(a.Add.Stats) })
 		}
-	}
+		return nil
+	})
 }
 
 func visitCheckpoint(ctx context.Context, source *io.SectionReader, visit addVisitor) (err error) {

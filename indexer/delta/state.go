@@ -50,6 +50,9 @@ func (s *state) apply(a *action, origin *logFile) error {
 		if file == nil {
 			continue
 		}
+		if file == a.Add && file.Size < 0 {
+			return fmt.Errorf("it gives %.200q the size %d", file.Path, file.Size)
+		}
 		path, err := resolve(s.root, file.Path)
 		if errors.Is(err, errors.ErrUnsupported) {
 			path = file.Path // which matters only if it is still live at the end
@@ -107,7 +110,7 @@ func (l *log) stateAt(ctx context.Context, version int64, earlier *state) (s *st
 }
 
 func (l *log) hasCommits(from, to int64) bool {
-	for version := from; version <= to; version++ {
+	for version := to; version >= from; version-- {
 		if _, found := l.commits[version]; !found {
 			return false
 		}
@@ -164,7 +167,9 @@ func infoOf(actions []*action) *commitInfo {
 func (l *log) readCommit(version int64) (actions []*action, err error) {
 	err = l.open(l.commits[version], func(file *io.SectionReader) error {
 		return readActions(file, func(a *action) error {
-			actions = append(actions, a)
+			if *a != (action{}) {
+				actions = append(actions, a)
+			}
 			return nil
 		})
 	})
@@ -175,7 +180,9 @@ func (l *log) readCommit(version int64) (actions []*action, err error) {
 func (l *log) hintWarning() []string {
 	var hint struct{ Version int64 }
 	if e, found := l.listing.Lookup("_last_checkpoint"); found {
-		_ = l.open(e, func(file *io.SectionReader) error { return json.NewDecoder(file).Decode(&hint) })
+		_ = l.open(e, func(file *io.SectionReader) error {
+			return json.NewDecoder(io.LimitReader(file, maxActionBytes)).Decode(&hint)
+		})
 	}
 	if hint.Version <= l.latest {
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/catfs/catfs/indexer/internal/logged"
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/internal/reshape"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -71,15 +72,18 @@ func (v *vector) path(root string) (string, error) {
 	case "p":
 		return resolve(root, v.PathOrInlineDv)
 	case "u":
+		if len(v.PathOrInlineDv) > limit.Path {
+			return "", fmt.Errorf("its path is over %d bytes: restore the log", limit.Path)
+		}
 		prefix := max(len(v.PathOrInlineDv)-encodedUUID, 0)
 		data, err := decodeZ85(v.PathOrInlineDv[prefix:])
 		id, idErr := uuid.FromBytes(data)
 		if err != nil || idErr != nil {
-			return "", fmt.Errorf("%q does not name a file: restore the log", v.PathOrInlineDv)
+			return "", fmt.Errorf("%.200q does not name a file: restore the log", v.PathOrInlineDv)
 		}
 		return join(root, path.Join(v.PathOrInlineDv[:prefix], "deletion_vector_"+id.String()+".bin")), nil
 	}
-	return "", logged.Unsupported("it is stored as %q", v.StorageType)
+	return "", logged.Unsupported("it is stored as %.20q", v.StorageType)
 }
 
 const z85Digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"

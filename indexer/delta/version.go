@@ -124,10 +124,8 @@ func partitionDir(fields []reshape.Field, encoded rawJSON) (string, error) {
 	names := make([]string, len(fields))
 	for i, f := range fields {
 		value, found := values[f.Stored[0]]
-		for key, other := range values {
-			if !found && strings.EqualFold(key, f.Stored[0]) {
-				value = other
-			}
+		if !found {
+			value = values.inAnyCase(f.Stored[0])
 		}
 		if value == catalog.NullPartitionValue && f.Kind == reshape.String {
 			return "", logged.Unsupported("has the text %s as a partition value, and in a directory's name that is a null", value)

@@ -12,6 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/thrift/lib/go/thrift"
+
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // A file starts with a magic. It ends with the footer and a trailer: the footer's length, and the magic again.
@@ -24,13 +26,7 @@ const (
 // ErrOutOfReach means that a file may be sound, but its columns cannot be read.
 var ErrOutOfReach = errors.New("columns not read")
 
-// Limits on a footer. Running out of memory or stack cannot be recovered from,
-// so they are checked before arrow-go acts on a number that the file gave it.
-const (
-	maxFooterBytes = 64 << 20
-	MaxSchemaNodes = 100_000
-	maxSchemaDepth = 200
-)
+const maxFooterBytes = 64 << 20
 
 // Read reads the footer, which is followed by its length and the magic.
 func Read(file *io.SectionReader) ([]byte, error) {
@@ -146,8 +142,8 @@ func newBoundedProtocol(encoded []byte) boundedProtocol {
 
 func (p boundedProtocol) ReadListBegin(ctx context.Context) (thrift.TType, int, error) {
 	kind, size, err := p.TProtocol.ReadListBegin(ctx)
-	if err == nil && size > MaxSchemaNodes {
-		err = fmt.Errorf("a list has %d entries, over the limit of %d", size, MaxSchemaNodes)
+	if err == nil && size > limit.Fields {
+		err = fmt.Errorf("a list has %d entries, over the limit of %d", size, limit.Fields)
 	}
 	return kind, size, err
 }
@@ -163,8 +159,8 @@ func checkShape[Node interface{ GetNumChildren() int32 }](nodes []Node) error {
 		if children < 0 || int(children) >= len(nodes)-i {
 			return fmt.Errorf("a group claims %d fields in a schema of %d", children, len(nodes))
 		}
-		if awaited = append(awaited, children); len(awaited) > maxSchemaDepth {
-			return fmt.Errorf("the schema is nested over %d deep", maxSchemaDepth)
+		if awaited = append(awaited, children); len(awaited) > limit.Depth {
+			return fmt.Errorf("the schema is nested over %d deep", limit.Depth)
 		}
 		for len(awaited) > 0 && awaited[len(awaited)-1] == 0 {
 			awaited = awaited[:len(awaited)-1]

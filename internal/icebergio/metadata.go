@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/maypok86/otter/v2"
 
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/internal/reshape"
 	"github.com/catfs/catfs/warehouse"
@@ -31,6 +32,7 @@ var ErrUnfinished = errors.New("it ends too soon")
 
 const (
 	maxFormatVersion = 3
+	maxMetadataBytes = 512 << 20
 	// parsedBytes bounds the metadata that is kept parsed. Every request for a table needs its own.
 	parsedBytes = 64 << 20
 	// parsedPerByte is roughly how much larger metadata is once it is parsed.
@@ -92,13 +94,38 @@ func load(local *warehouse.Local, location string) (*Metadata, error) {
 	return m, err
 }
 
+var errLarge = fmt.Errorf("it is over %d MiB: expire snapshots with an engine: %w", maxMetadataBytes>>20, errors.ErrUnsupported)
+
+// readUnzipped returns a table's or a view's JSON, if that is within the limits.
 func readUnzipped(file *warehouse.File, size int64) ([]byte, error) {
+	if size > maxMetadataBytes {
+		return nil, errLarge
+	}
 	text, err := readAll(file, size)
 	if err == nil && bytes.HasPrefix(text, []byte{0x1f, 0x8b}) {
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(bytes.NewReader(text)); err == nil {
-			text, err = io.ReadAll(unzipped)
-		}
+		text, err = unzip(text)
+	}
+	if err == nil {
+		err = limit.JSON(text)
+	}
+	return text, err
+}
+
+// unzip measures first, so that what is too large takes no memory.
+func unzip(zipped []byte) ([]byte, error) {
+	unzipped, err := gzip.NewReader(bytes.NewReader(zipped))
+	if err != nil {
+		return nil, err
+	}
+	size, err := io.Copy(io.Discard, io.LimitReader(unzipped, maxMetadataBytes+1))
+	if size > maxMetadataBytes {
+		return nil, errLarge
+	} else if err != nil {
+		return nil, err
+	}
+	text := make([]byte, size)
+	if err = unzipped.Reset(bytes.NewReader(zipped)); err == nil {
+		_, err = io.ReadFull(unzipped, text)
 	}
 	return text, err
 }

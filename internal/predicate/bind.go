@@ -32,7 +32,7 @@ func (f *Filter) Columns() []Column { return f.columns }
 // Bind checks the predicate's names and types against a table's columns. Times with no offset are in the zone.
 // The types of the guessed columns come from directories' names, so a reader may take them for others.
 func (p *Predicate) Bind(columns []catalog.Column, zone *time.Location, guessed ...string) (*Filter, error) {
-	b := &binder{Filter: &Filter{predicate: p, zone: cmp.Or(p.zone, zone), guessed: guessed}, table: columns}
+	b := &binder{Filter: &Filter{predicate: p, zone: cmp.Or(p.zone, zone), guessed: guessed}, table: columns, places: map[string]int{}}
 	if b.root = b.bind(p.root); b.err != nil {
 		return nil, b.err
 	}
@@ -50,7 +50,9 @@ func (p *Predicate) Bind(columns []catalog.Column, zone *time.Location, guessed 
 type binder struct {
 	*Filter
 	table []catalog.Column
-	err   *Error
+	// places has the columns that have been found, by how they were written.
+	places map[string]int
+	err    *Error
 }
 
 func (b *binder) fail(o operand, format string, args ...any) {
@@ -60,6 +62,9 @@ func (b *binder) fail(o operand, format string, args ...any) {
 }
 
 func (b *binder) bind(n *node) condition {
+	if b.err != nil {
+		return truth(0)
+	}
 	var children []condition
 	for _, child := range n.children {
 		children = append(children, b.bind(child))
@@ -91,8 +96,15 @@ func (b *binder) column(o operand) int {
 	if o.path == nil {
 		b.fail(o, "a column is needed here, and this is a value: put a column's name in `backquotes`, or in none")
 	}
+	written := catalog.JoinName(o.path...)
+	if i, known := b.places[written]; known {
+		return i
+	}
 	found, fields := Column{Type: "void"}, b.table
 	for _, name := range o.path {
+		if b.err != nil && found.Path != nil {
+			break
+		}
 		field := b.find(o, fields, name, found.Path)
 		found.Path, found.Type = append(found.Path, field.Name), field.Type
 		if kind, parts := field.Parts(); kind == "struct" {
@@ -105,6 +117,7 @@ func (b *binder) column(o operand) int {
 	if i < 0 {
 		i, b.columns, b.kinds = len(b.columns), append(b.columns, found), append(b.kinds, KindOf(found.Type))
 	}
+	b.places[written] = i
 	return i
 }
 
@@ -191,7 +204,9 @@ func (b *binder) betweenColumns(by op, left, right operand) condition {
 func (b *binder) in(left operand, list []operand) condition {
 	m := &membership{}
 	for _, o := range list {
-		m.anyOf = append(m.anyOf, b.comparison(opEqual, left, o))
+		if m.anyOf = append(m.anyOf, b.comparison(opEqual, left, o)); b.err != nil {
+			return truth(0)
+		}
 	}
 	return m.indexed()
 }

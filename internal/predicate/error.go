@@ -39,7 +39,7 @@ func (e *Error) summary() string {
 }
 
 func (e *Error) excerpt() (before, after string) {
-	const shown = 36
+	const shown, enough = 36, 40 * utf8.UTFMax
 	plain := func(text string) []rune {
 		return []rune(strings.Map(func(r rune) rune {
 			if unicode.IsPrint(r) {
@@ -48,7 +48,7 @@ func (e *Error) excerpt() (before, after string) {
 			return ' '
 		}, text))
 	}
-	head, tail := plain(e.text[:e.at]), plain(e.text[e.at:])
+	head, tail := plain(e.text[max(e.at-enough, 0):e.at]), plain(e.text[e.at:min(e.at+enough, len(e.text))])
 	if len(head) > shown {
 		head = append([]rune("..."), head[len(head)-shown:]...)
 	}

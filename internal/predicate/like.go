@@ -31,6 +31,10 @@ func (b *binder) like(left operand, right []operand) condition {
 			return truth(0)
 		}
 	}
+	if len(right[0].text) > maxPattern {
+		b.fail(right[0], "the pattern is longer than %d KiB: shorten it", maxPattern>>10)
+		return truth(0)
+	}
 	escape := rune(-1)
 	if len(right) > 1 {
 		if escape, _ = utf8.DecodeRuneInString(right[1].text); utf8.RuneCountInString(right[1].text) != 1 {

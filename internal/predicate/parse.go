@@ -8,8 +8,9 @@ import (
 
 // The limits on a predicate.
 const (
-	MaxLength = 64 << 10
-	MaxDepth  = 100
+	MaxLength  = 1 << 20
+	MaxDepth   = 100
+	maxPattern = 64 << 10
 )
 
 // Predicate is a condition that has been read, and knows nothing of a table yet.
@@ -80,7 +81,7 @@ type operand struct {
 // Parse reads a predicate. Its errors are of the type *Error.
 func Parse(text string) (*Predicate, error) {
 	if len(text) > MaxLength {
-		return nil, errorAt(text, MaxLength, "it is longer than %d KiB: shorten it, or run several", MaxLength>>10)
+		return nil, errorAt(text, MaxLength, "it is longer than %d MiB: shorten it, or run several", MaxLength>>20)
 	}
 	tokens, err := tokenize(text)
 	if err != nil {
@@ -266,11 +267,12 @@ func (p *parser) operand() operand {
 
 // Names returns the columns that the predicate names, without their fields.
 func (p *Predicate) Names() (names []string) {
+	seen := map[string]bool{}
 	var visit func(*node)
 	visit = func(n *node) {
 		for _, o := range n.operands {
-			if o.path != nil && !slices.Contains(names, o.path[0]) {
-				names = append(names, o.path[0])
+			if o.path != nil && !seen[o.path[0]] {
+				names, seen[o.path[0]] = append(names, o.path[0]), true
 			}
 		}
 		for _, child := range n.children {

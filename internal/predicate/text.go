@@ -19,6 +19,9 @@ type valueType struct {
 	whole, isSingle bool
 }
 
+// maxDigits bounds a number, and the scale of its type.
+const maxDigits = 400
+
 var (
 	anyExact   = valueType{kind: Exact, scale: -1}
 	plainTypes = map[string]valueType{
@@ -34,6 +37,9 @@ func typeOf(sqlType string) valueType {
 	if name == "decimal" {
 		_, digits, _ := strings.Cut(strings.TrimSuffix(parameters, ")"), ",")
 		scale, _ := strconv.ParseInt(digits, 10, 32)
+		if scale > maxDigits { // a corrupt file's, and rounding to it would take all memory
+			return anyExact
+		}
 		return valueType{kind: Exact, scale: int32(scale)}
 	}
 	if t, known := plainTypes[name]; known {
@@ -94,7 +100,6 @@ var (
 )
 
 func parseExact(text string) (Value, bool) {
-	const maxDigits = 400
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return Value{Kind: Exact, Int: n}, true
 	}

@@ -36,12 +36,12 @@ type chunkReader struct {
 	buffer     any
 }
 
-func (c *column) open(group *file.RowGroupReader, deleted rowSet) (r *chunkReader, err error) {
-	r = &chunkReader{column: c, deleted: deleted, rows: group.NumRows(), def: make([]int16, batchLevels), rep: make([]int16, batchLevels)}
+func (c *column) open(f *File, group int, deleted rowSet) *chunkReader {
+	r := &chunkReader{column: c, deleted: deleted, rows: f.Reader.MetaData().RowGroups[group].NumRows, def: make([]int16, batchLevels), rep: make([]int16, batchLevels)}
 	if c.from != nil {
-		r.stored, err = group.Column(c.from.column)
+		r.stored = f.pagesOf(group, c.from.column).Values()
 	}
-	return r, err
+	return r
 }
 
 func (r *chunkReader) close() {

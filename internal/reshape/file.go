@@ -6,20 +6,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/pages"
 )
 
 // Edition changes whenever the same input would be written as other bytes.
 const Edition = "1 " + parquet.DefaultCreatedBy
+
+// maxGroupRows bounds a rowSet.
+const maxGroupRows = math.MaxInt32
 
 // File is a Parquet file to read from.
 type File struct {
@@ -49,7 +55,23 @@ func Open(source io.ReaderAt, size int64) (f *File, err error) {
 	if f.Reader.MetaData().IsSetEncryptionAlgorithm() {
 		return nil, fmt.Errorf("it is encrypted: %w", errors.ErrUnsupported)
 	}
+	for _, group := range f.Reader.MetaData().RowGroups {
+		if group.NumRows > maxGroupRows {
+			return nil, fmt.Errorf("a row group claims over %d rows: write the file again with smaller ones", maxGroupRows)
+		}
+	}
 	return f, nil
+}
+
+// pagesOf returns the pages of one column in a row group.
+func (f *File) pagesOf(group, column int) *pages.Reader {
+	stored := f.Reader.MetaData()
+	meta := stored.RowGroups[group].Columns[column].MetaData
+	chunk := footer.Chunk{Codec: compress.Compression(meta.Codec), Offset: meta.DataPageOffset, Values: meta.NumValues}
+	if dictionary := meta.GetDictionaryPageOffset(); dictionary > 0 && (chunk.Offset <= 0 || dictionary < chunk.Offset) {
+		chunk.Offset = dictionary
+	}
+	return pages.NewReader(io.NewSectionReader(f.source, 0, f.size), stored.Schema.Column(column), chunk)
 }
 
 // Recover makes an error of the panic with which a library meets a corrupt file. It must be deferred.
@@ -94,10 +116,10 @@ func (f *File) Write(to io.Writer, s *Schema, options Options) (err error) {
 		return err
 	}
 	stored := f.Reader.MetaData()
-	values := slices.Clone(stored.KeyValueMetadata())
-	for i := len(values) - 1; i >= 0; i-- {
-		if !slices.Contains(calendarKeys, values[i].Key) {
-			values = slices.Delete(values, i, i+1)
+	values := stored.KeyValueMetadata()[:0:0]
+	for _, value := range stored.KeyValueMetadata() {
+		if slices.Contains(calendarKeys, value.Key) {
+			values = append(values, value)
 		}
 	}
 	meta, err := metadata.NewFileMetadataBuilder(schema.NewSchema(p.root), parquet.NewWriterProperties(), values).Finish()

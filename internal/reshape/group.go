@@ -129,13 +129,9 @@ func (f *File) encode(c *column, index int, deleted rowSet, tempDir string) (enc
 	to.close()
 	to = newSpool(tempDir)
 	encoded = chunk{source: to}
-	group := f.Reader.RowGroup(index)
-	r, err := c.open(group, deleted)
-	if err == nil {
-		defer r.close()
-		encoded.meta, err = r.encodeTo(to, c.absent || f.hasDictionary(index, c))
-	}
-	encoded.err = err
+	r := c.open(f, index, deleted)
+	defer r.close()
+	encoded.meta, encoded.err = r.encodeTo(to, c.absent || f.hasDictionary(index, c))
 	return encoded
 }
 

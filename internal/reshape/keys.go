@@ -23,9 +23,7 @@ func (f *File) Keys(s *Schema, constants map[int32]any, visit func(row uint64, k
 			if c.maxRep > 0 || c.from != nil && c.absent && f.Reader.MetaData().Schema.Column(c.from.column).MaxRepetitionLevel() > 0 {
 				return fmt.Errorf("rows cannot be compared by %s, which is in or beside a list or a map", c.path)
 			}
-			if readers[j], err = c.open(f.Reader.RowGroup(i), nil); err != nil {
-				return err
-			}
+			readers[j] = c.open(f, i, nil)
 			readers[j].whole = true
 		}
 		for count := 1; count > 0 && err == nil; {

@@ -53,11 +53,7 @@ func (f *File) filterPages(to io.Writer, c *column, index int, deleted rowSet) (
 	if !c.isUnchanged() || c.maxRep > 0 || c.leaf.PhysicalType() == parquet.Types.Boolean {
 		return nil, errNotPlain
 	}
-	group := f.Reader.RowGroup(index)
-	pages, err := group.GetColumnPageReader(c.from.column)
-	if err != nil {
-		return nil, errNotPlain
-	}
+	group, pages := f.Reader.RowGroup(index), f.pagesOf(index, c.from.column)
 	defer func() { _ = pages.Close() }()
 	p := &pageFilter{column: c, to: to, deleted: deleted, width: valueWidths[c.leaf.PhysicalType()], entries: [2]uint32{noEntry, noEntry}}
 	if c.leaf.PhysicalType() == parquet.Types.FixedLenByteArray {

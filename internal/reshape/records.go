@@ -14,7 +14,11 @@ func (f *File) Records(ctx context.Context, leaves []int, visit func(arrow.Recor
 	if f.Reader.NumRows() == 0 {
 		return nil
 	}
-	reader, err := f.arrowReader()
+	rows, err := f.batchRows(leaves)
+	if err != nil {
+		return err
+	}
+	reader, err := f.arrowReader(rows)
 	if err != nil {
 		return err
 	}
@@ -31,13 +35,13 @@ func (f *File) Records(ctx context.Context, leaves []int, visit func(arrow.Recor
 	return records.Err()
 }
 
-func (f *File) arrowReader() (*pqarrow.FileReader, error) {
-	return pqarrow.NewFileReader(f.Reader, pqarrow.ArrowReadProperties{BatchSize: 2 * batchLevels}, memory.DefaultAllocator)
+func (f *File) arrowReader(batchRows int64) (*pqarrow.FileReader, error) {
+	return pqarrow.NewFileReader(f.Reader, pqarrow.ArrowReadProperties{BatchSize: batchRows}, memory.DefaultAllocator)
 }
 
 // ArrowSchema returns the schema of all of the file's Records.
 func (f *File) ArrowSchema() (*arrow.Schema, error) {
-	reader, err := f.arrowReader()
+	reader, err := f.arrowReader(1)
 	if err != nil {
 		return nil, err
 	}

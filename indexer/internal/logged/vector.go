@@ -19,12 +19,17 @@ const (
 	vectorMagic = 1681511377
 	// VectorFrame is the bytes of the length and the checksum.
 	VectorFrame = 8
+	// maxVectorBytes has a bit for each of two billion rows.
+	maxVectorBytes = 256 << 20
 )
 
 // ReadVector reads a deletion vector. size leaves out its frame.
 func ReadVector(file *io.SectionReader, offset, size, cardinality int64) (*roaring64.Bitmap, error) {
-	if offset < 0 || size < 0 || size > file.Size()-VectorFrame {
+	if offset < 0 || size < 0 || size > file.Size() || offset > file.Size()-VectorFrame-size {
 		return nil, errors.New("it is shorter than the table says")
+	}
+	if size > maxVectorBytes {
+		return nil, fmt.Errorf("it is over %d MiB", maxVectorBytes>>20)
 	}
 	framed, err := footer.ReadExactly(file, offset, size+VectorFrame)
 	if err != nil {
@@ -40,9 +45,11 @@ func ReadVector(file *io.SectionReader, offset, size, cardinality int64) (*roari
 // DecodeVector reads a deletion vector that has no frame.
 func DecodeVector(data []byte, cardinality int64) (positions *roaring64.Bitmap, err error) {
 	defer reshape.Recover(&err)
-	// The count of buckets is checked because the library allocates by it.
-	if len(data) < 12 || binary.LittleEndian.Uint32(data) != vectorMagic || binary.LittleEndian.Uint64(data[4:]) > uint64(len(data)) {
+	if len(data) < 12 || binary.LittleEndian.Uint32(data) != vectorMagic {
 		return nil, errors.New("it is not a deletion vector")
+	}
+	if !isBitmap(data[4:]) {
+		return nil, errors.New("its bitmap is cut short, or out of order")
 	}
 	positions = roaring64.New()
 	if _, err := positions.ReadFrom(bytes.NewReader(data[4:])); err != nil {

@@ -85,6 +85,6 @@ func fits(value, sqlType string) bool {
 }
 
 func number(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
+	n, _ := strconv.ParseInt(digits, 10, 32) // what is larger gives the largest, so that sums cannot overflow
+	return int(n)
 }

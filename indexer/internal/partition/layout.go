@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // Leaf is a directory that holds data, read as partition values.
@@ -52,7 +53,7 @@ func (l Leaf) columnNames() string {
 	return strings.Join(names, ", ")
 }
 
-// Columns returns every column that any leaf has, in the order first seen, with Spark's type for it.
+// Columns returns the columns that any leaf has, up to the limit, in the order first seen, with Spark's type for it.
 func Columns(leaves []Leaf) []catalog.Column {
 	var columns []catalog.Column
 	for _, c := range inferColumns(leaves) {
@@ -98,7 +99,9 @@ func inferColumns(leaves []Leaf) (columns inferredColumns) {
 	for _, leaf := range leaves {
 		for _, s := range leaf.Segments {
 			c := columns.find(s.Column)
-			if c == nil {
+			if c == nil && len(columns) == limit.PartitionColumns { // Conflicts tells of it
+				continue
+			} else if c == nil {
 				c = &inferredColumn{name: s.Column}
 				columns = append(columns, c)
 			}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // Note says what is wrong with a directory. It stands for the others with the same fault.
@@ -72,7 +73,26 @@ func Conflicts(leaves []Leaf) []Note {
 			}
 		}
 	}
+	if leaf := firstPastLimit(leaves); leaf != nil {
+		found.add(*leaf, "the directories name over %d partition columns, and catfs shows only the first: rename those that are not partitions", limit.PartitionColumns)
+	}
 	return found.list()
+}
+
+// firstPastLimit returns a leaf with a column that Columns leaves out, or nil.
+func firstPastLimit(leaves []Leaf) *Leaf {
+	var columns inferredColumns
+	for i, leaf := range leaves {
+		for _, s := range leaf.Segments {
+			if columns.find(s.Column) == nil {
+				columns = append(columns, &inferredColumn{name: s.Column})
+			}
+		}
+		if len(columns) > limit.PartitionColumns {
+			return &leaves[i]
+		}
+	}
+	return nil
 }
 
 // usualColumns returns a leaf with the most common base and partition columns, or nil if none has any.
@@ -114,6 +134,9 @@ func Misreads(leaves []Leaf) []Note {
 	for _, leaf := range leaves {
 		for _, s := range leaf.Segments {
 			column := columns.find(s.Column)
+			if column == nil {
+				continue
+			}
 			if column.name != s.Column {
 				found.add(leaf, "only Spark takes %s and %s for one column: spell them alike", column.name, s.Column)
 			}

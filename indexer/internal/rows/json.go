@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/catfs/catfs/indexer/internal/schema"
-	"github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/internal/predicate"
 )
 
@@ -60,8 +60,8 @@ func (j jsonFormat) survey(ctx context.Context, f opened, wanted int64) (_ *reco
 		if err := parseJSON(decoder, &object, new(0)); err != nil {
 			return err
 		}
-		if keys.observe(&object); len(keys.fields) > footer.MaxSchemaNodes {
-			return advisef("it has over %d different keys: declare the table's columns", footer.MaxSchemaNodes)
+		if keys.observe(&object); len(keys.fields) > limit.Fields {
+			return advisef("it has over %d different keys: declare the table's columns", limit.Fields)
 		}
 		if j.table.Foresee != nil {
 			if err := j.table.Foresee(leastBytes(&object)); err != nil {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/pages"
 )
 
 const (
@@ -23,16 +23,6 @@ const (
 type parquetFormat struct {
 	table   *Table
 	layouts layouts
-}
-
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// widestValue is spare room after a page. arrow-go points at a value even where a page has none, which ends a build with pointer checks.
-const widestValue = 12
-
-func resized(buffer *[]byte, size int64) []byte {
-	*buffer = slices.Grow((*buffer)[:0], int(size)+widestValue)[:size]
-	return *buffer
 }
 
 func (p *parquetFormat) readFooter(file *io.SectionReader) ([]byte, *layout, error) {
@@ -71,9 +61,9 @@ type parquetFile struct {
 func (p *parquetFormat) read(f opened, wanted int64, yield func(batch) error) error {
 	file := &parquetFile{SectionReader: f.SectionReader, batchRows: maxBatchRows, step: 1}
 	if size := f.Size(); size <= smallFile {
-		whole := buffers.Get().(*[]byte)
-		defer buffers.Put(whole)
-		if _, err := io.ReadFull(f, resized(whole, size)); err != nil {
+		whole := pages.Buffers.Get().(*[]byte)
+		defer pages.Buffers.Put(whole)
+		if _, err := io.ReadFull(f, pages.Resized(whole, size)); err != nil {
 			return err
 		}
 		file.SectionReader = io.NewSectionReader(bytes.NewReader(*whole), 0, size)

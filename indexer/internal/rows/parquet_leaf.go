@@ -6,14 +6,13 @@ import (
 	"io"
 	"math"
 	"slices"
-	"sync"
 
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/pages"
 )
 
 // windowLevels is how many levels are decoded at a time.
@@ -22,8 +21,6 @@ const windowLevels = 1024
 var (
 	errFewerRows = errors.New("it has fewer rows than the footer says")
 	errMoreRows  = errors.New("it has more rows than the footer says")
-
-	decoderBuffers = sync.Pool{New: func() any { return memory.NewResizableBuffer(memory.DefaultAllocator) }}
 )
 
 // leafReader moves a column chunk into vectors, by whole rows. It decodes into a window, whose values may point into the page.
@@ -42,8 +39,7 @@ type leafReader struct {
 
 func newLeafReader(source *io.SectionReader, index int, column *pqschema.Column, chunk footer.Chunk) *leafReader {
 	r := &leafReader{index: index, maxDef: column.MaxDefinitionLevel(), maxRep: column.MaxRepetitionLevel()}
-	//nolint:staticcheck // there is no other way to give arrow-go's decoders a page reader of one's own
-	r.column = file.NewColumnReader(column, &pageReader{source: source, column: column, Chunk: chunk}, memory.DefaultAllocator, &decoderBuffers)
+	r.column = pages.NewReader(source, column, chunk).Values()
 	size := max(1, min(windowLevels, chunk.Values))
 	if r.maxDef > 0 {
 		r.defs = make([]int16, size)

@@ -14,13 +14,14 @@ import (
 	"github.com/twmb/avro"
 
 	"github.com/catfs/catfs/catalog"
-	pqfooter "github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 const (
 	avroMagic = "Obj\x01"
 	// maxAvroEntry bounds each value in a header, of which the schema is one.
-	maxAvroEntry = 16 << 20
+	maxAvroEntry     = 16 << 20
+	maxAvroTypeBytes = 64 << 20
 )
 
 // AvroHeader is the start of an Avro file.
@@ -118,7 +119,9 @@ type avroResolver struct {
 	named map[string]*avro.SchemaNode
 	open  []*avro.SchemaNode
 	nodes int
-	err   error
+	// written counts the bytes of the types so far. A named one is written out at each use.
+	written int
+	err     error
 }
 
 var avroTypes = map[string]string{
@@ -143,8 +146,12 @@ func (r *avroResolver) resolve(node *avro.SchemaNode, namespace string) *AvroTyp
 	switch r.nodes++; {
 	case slices.Contains(r.open, node):
 		r.err = fmt.Errorf("%w: its Avro type %q holds itself, as no column can", errNotSampled, node.Name)
-	case r.nodes > pqfooter.MaxSchemaNodes:
-		r.err = fmt.Errorf("%w: its Avro schema has over %d fields", errNotSampled, pqfooter.MaxSchemaNodes)
+	case r.nodes > limit.Fields:
+		r.err = fmt.Errorf("%w: its Avro schema has over %d fields", errNotSampled, limit.Fields)
+	case len(r.open) > limit.Depth:
+		r.err = fmt.Errorf("%w: its Avro schema is nested over %d deep", errNotSampled, limit.Depth)
+	case r.written > maxAvroTypeBytes:
+		r.err = fmt.Errorf("%w: its Avro schema comes to over %d MiB with its named types written out", errNotSampled, maxAvroTypeBytes>>20)
 	}
 	if r.err != nil {
 		return &AvroType{}
@@ -173,7 +180,7 @@ func (r *avroResolver) resolve(node *avro.SchemaNode, namespace string) *AvroTyp
 	default:
 		t.adoptLogical(node)
 	}
-	if t.SQL == "" && r.err == nil {
+	if r.written += len(t.SQL); t.SQL == "" && r.err == nil {
 		r.err = fmt.Errorf("its Avro schema is corrupt: it has no type %q", node.Type)
 	}
 	return t

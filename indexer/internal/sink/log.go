@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/warehouse"
 )
 
@@ -97,7 +98,7 @@ func replay(batch io.Reader, live map[string]struct{}) error {
 	lines := bufio.NewScanner(batch)
 	lines.Buffer(nil, maxLine)
 	if !lines.Scan() {
-		return cmp.Or(lines.Err(), errors.New("it is empty: restore it"))
+		return cmp.Or(explain(lines.Err()), errors.New("it is empty: restore it"))
 	}
 	if version := lines.Text(); version != "v1" {
 		return fmt.Errorf("it starts with %.20q, and catfs knows only v1: %w", version, errors.ErrUnsupported)
@@ -111,8 +112,11 @@ func replay(batch io.Reader, live map[string]struct{}) error {
 			return fmt.Errorf("line %d: %w: restore it", number, err)
 		}
 		uri, err := url.Parse(entry.Path)
+		if err == nil && len(uri.Path) > limit.Path {
+			return fmt.Errorf("line %d has a path of over %d bytes: restore it", number, limit.Path)
+		}
 		if err != nil || !path.IsAbs(uri.Path) || path.Clean(uri.Path) == "/" {
-			return fmt.Errorf("line %d: %q is not a file's URI: restore it", number, entry.Path)
+			return fmt.Errorf("line %d: %.200q is not a file's URI: restore it", number, entry.Path)
 		}
 		switch file := path.Clean(uri.Path); {
 		case entry.IsDir:
@@ -121,10 +125,17 @@ func replay(batch io.Reader, live map[string]struct{}) error {
 		case entry.Action == "delete":
 			delete(live, file)
 		default:
-			return fmt.Errorf("line %d has the action %q: %w", number, entry.Action, errors.ErrUnsupported)
+			return fmt.Errorf("line %d has the action %.20q: %w", number, entry.Action, errors.ErrUnsupported)
 		}
 	}
-	return lines.Err()
+	return explain(lines.Err())
+}
+
+func explain(err error) error {
+	if errors.Is(err, bufio.ErrTooLong) {
+		return fmt.Errorf("it has a line of over %d MiB: restore it", maxLine>>20)
+	}
+	return err
 }
 
 func newLog(root string, live map[string]struct{}) *Log {
@@ -146,8 +157,9 @@ func newLog(root string, live map[string]struct{}) *Log {
 		}
 		log.weight += len(file) + 32
 	}
-	for _, names := range log.names {
+	for dir, names := range log.names {
 		slices.Sort(names)
+		log.names[dir] = slices.Compact(names) // a sink that was moved may have logged a file at both places
 	}
 	return log
 }

@@ -66,6 +66,9 @@ func (b *builder) applyAll(entries []entry) error {
 		if err := b.apply(e); err != nil {
 			return e.errorf("%w", err)
 		}
+		if len(b.catalogs) > maxCatalogs {
+			return e.errorf("%w", errManyCatalogs)
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/warehouse/locate"
 )
 
@@ -73,7 +74,10 @@ func listOf(e entry) (items []any, ok bool) {
 	text := scalar(e)
 	if strings.HasPrefix(text, "[") {
 		var document struct{ List []any }
-		_, err := toml.Decode("list = "+text, &document)
+		_, err := limit.TOML("list = " + text)
+		if err == nil {
+			_, err = toml.Decode("list = "+text, &document)
+		}
 		return document.List, err == nil
 	}
 	for item := range strings.SplitSeq(text, ",") {

@@ -40,6 +40,9 @@ func (b *builder) readSparkConf() (entries []entry, _ error) {
 		return nil, nil
 	}
 	settings, err := sparkconf.ReadProperties(file)
+	if len(settings) > maxKeys {
+		return nil, fmt.Errorf("%s: %w", file, errManyKeys)
+	}
 	for _, s := range settings {
 		odd := strings.IndexFunc(s.Key, func(r rune) bool { return isInvisible(r) || r == unicode.ReplacementChar })
 		switch {

@@ -66,10 +66,16 @@ func (o sparkOptions) get(option string) (entry, error) {
 
 func (b *builder) optionsOf(c *Catalog) sparkOptions {
 	o := sparkOptions{sparkCatalogPrefix + c.Name + ".", map[string]entry{}}
-	for _, key := range slices.Sorted(maps.Keys(b.spark)) {
-		option, found := strings.CutPrefix(key, o.prefix)
-		option = strings.ToLower(option)
-		if e, earlier := b.spark[key], o.entries[option]; found && (!earlier.isSet() || earlier.origin <= e.origin) {
+	var keys []string
+	for key := range b.spark {
+		if strings.HasPrefix(key, o.prefix) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
+		option := strings.ToLower(key[len(o.prefix):])
+		if e, earlier := b.spark[key], o.entries[option]; !earlier.isSet() || earlier.origin <= e.origin {
 			o.entries[option] = e
 		}
 	}

@@ -57,7 +57,7 @@ func searchable(entries []string) []string {
 // readAssignments returns the variables that a script sets to plain words, and the names of those that need a shell.
 func readAssignments(script, confDir string) (assigned map[string]string, computed map[string]bool) {
 	assigned, computed = map[string]string{}, map[string]bool{}
-	lookup := func(name string) (string, bool) {
+	find := func(name string) (string, bool) {
 		if name == "SPARK_CONF_DIR" { // Spark sets it before it runs the script
 			return confDir, true
 		}
@@ -65,6 +65,14 @@ func readAssignments(script, confDir string) (assigned map[string]string, comput
 			return value, true
 		}
 		return os.LookupEnv(name)
+	}
+	expanded := 0
+	lookup := func(name string) (string, bool) {
+		value, found := find(name)
+		if expanded += len(value); expanded > maxFileSize { // a few lines can expand to any size
+			return unknown, true
+		}
+		return value, found
 	}
 	for _, match := range shellAssignment.FindAllStringSubmatch(script, -1) {
 		name, value, isKnown := match[1], "", false
@@ -80,11 +88,17 @@ func readAssignments(script, confDir string) (assigned map[string]string, comput
 	return assigned, computed
 }
 
+// unknown stands for what only a shell could tell.
+const unknown = "\x00"
+
 // expandWord works from the innermost variable out, so one that is unknown does not matter in a default that is not used.
 func expandWord(word string, lookup func(string) (string, bool)) (_ string, isKnown bool) {
-	const unknown = "\x00"
+	if len(word) > maxExpanded {
+		return "", false
+	}
 	word = strings.ReplaceAll(word, "'", "")
-	for range maxSubstitutions {
+	for done, before := 0, ""; done < maxSubstitutions && word != before; done++ {
+		before = word
 		word = shellVariable.ReplaceAllStringFunc(word, func(reference string) string {
 			match := shellVariable.FindStringSubmatch(reference)
 			text, found := withFallback(cmp.Or(match[1], match[2]), lookup)

@@ -38,11 +38,14 @@ func (s Setting) Where() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }
 
 // readText returns a file with LF line ends, and as UTF-8 if it has a byte-order mark.
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a pipe would wait for its writer
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		return "", fmt.Errorf("%s is a pipe; make it a file", path)
+	}
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if len(data) > maxFileSize {
 		return "", fmt.Errorf("%s is larger than %d MiB; see that it is the right file", path, maxFileSize>>20)

@@ -21,6 +21,7 @@ const (
 	maxIncludeDepth = 10
 	maxNesting      = 100
 	maxSiteFiles    = 100
+	maxSiteBytes    = 4 * maxFileSize
 )
 
 // Site is a Hadoop configuration, by property name. Its values have yet to be expanded.
@@ -34,9 +35,9 @@ func ReadSite(file string) (Site, error) {
 
 // siteState is what a file and its includes share.
 type siteState struct {
-	site  Site
-	final map[string]bool
-	files int
+	site         Site
+	final        map[string]bool
+	files, bytes int
 }
 
 func (s *siteState) readFile(file string, depth int) error {
@@ -44,9 +45,12 @@ func (s *siteState) readFile(file string, depth int) error {
 	if err != nil {
 		return err
 	}
-	s.files++
-	r := siteReader{siteState: s, file: file, depth: depth, xml: xml.NewDecoder(strings.NewReader(text))}
-	r.xml.CharsetReader = decodeCharset
+	if s.files, s.bytes = s.files+1, s.bytes+len(text); s.bytes > maxSiteBytes {
+		return fmt.Errorf("%s brings the includes to over %d MiB; remove some", file, maxSiteBytes>>20)
+	}
+	source := &shallowTokens{source: xml.NewDecoder(strings.NewReader(text))}
+	source.source.CharsetReader = decodeCharset
+	r := siteReader{siteState: s, file: file, depth: depth, tokens: source, xml: xml.NewTokenDecoder(source)}
 	if err := r.read(); err != nil {
 		return r.locateError(err)
 	}
@@ -64,28 +68,46 @@ func decodeCharset(charset string, input io.Reader) (io.Reader, error) {
 	return encoding.NewDecoder().Reader(input), nil
 }
 
+// shallowTokens limits the nesting, also in the elements that are skipped.
+type shallowTokens struct {
+	source *xml.Decoder
+	depth  int
+}
+
+func (s *shallowTokens) Token() (xml.Token, error) {
+	token, err := s.source.Token()
+	switch token.(type) {
+	case xml.StartElement:
+		if s.depth++; s.depth > maxNesting {
+			return nil, fmt.Errorf("the elements are nested over %d deep; see that it is the right file", maxNesting)
+		}
+	case xml.EndElement:
+		s.depth--
+	}
+	return token, err
+}
+
+func (s *shallowTokens) line() int {
+	line, _ := s.source.InputPos()
+	return line
+}
+
 // siteReader adds one file's properties to a site.
 type siteReader struct {
 	*siteState
-	file  string
-	depth int // of includes
-	xml   *xml.Decoder
+	file   string
+	depth  int // of includes
+	tokens *shallowTokens
+	xml    *xml.Decoder
 }
 
 func (r siteReader) read() error {
-	for empty, depth := true, 0; ; {
+	for empty := true; ; {
 		token, err := r.xml.Token()
-		switch token := token.(type) {
-		case xml.StartElement:
-			if empty, err = false, r.readElement(&token); token.Name.Local != "property" && token.Name.Local != "include" {
-				depth++
-			}
-		case xml.EndElement:
-			depth = max(depth-1, 0)
+		if start, isStart := token.(xml.StartElement); isStart {
+			empty, err = false, r.readElement(&start)
 		}
 		switch {
-		case depth > maxNesting:
-			return fmt.Errorf("the elements are nested over %d deep; see that it is the right file", maxNesting)
 		case errors.Is(err, io.EOF) && empty:
 			// Taking this for "no warehouse" would silently mount another directory.
 			return errors.New("the file holds no XML; give it a <configuration> element, or remove it")
@@ -118,7 +140,7 @@ func (r siteReader) readProperty(start *xml.StartElement) error {
 		ValueAttr string `xml:"value,attr"`
 		FinalAttr string `xml:"final,attr"`
 	}
-	line, _ := r.xml.InputPos()
+	line := r.tokens.line()
 	if err := r.xml.DecodeElement(&element, start); err != nil {
 		return err
 	}
@@ -186,8 +208,7 @@ func (r siteReader) locateError(err error) error {
 		return fmt.Errorf("%s:%d: malformed XML: %s; correct the file, and in a value write & as &amp; and < as &lt;",
 			r.file, syntax.Line, withoutValues(syntax.Msg))
 	}
-	line, _ := r.xml.InputPos()
-	return fmt.Errorf("%s:%d: %w", r.file, line, err)
+	return fmt.Errorf("%s:%d: %w", r.file, r.tokens.line(), err)
 }
 
 var (

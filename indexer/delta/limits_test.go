@@ -1,0 +1,92 @@
+package delta
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	pqmetadata "github.com/apache/arrow-go/v18/parquet/metadata"
+
+	"github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/limit"
+	"github.com/catfs/catfs/internal/limit/limittest"
+)
+
+func nestedSchema(depth int) string {
+	return limittest.Nest(`{"type":"struct","fields":[{"name":"a","type":`, `"long"`, `}]}`, depth)
+}
+
+func withRows(t *testing.T, checkpoint string, rows int64) string {
+	encoded, err := footer.Read(io.NewSectionReader(strings.NewReader(checkpoint), 0, int64(len(checkpoint))))
+	must(t, err)
+	meta, err := pqmetadata.NewFileMetaData(encoded, nil)
+	must(t, err)
+	meta.NumRows = rows
+	out := bytes.NewBufferString(checkpoint)
+	length, err := meta.WriteTo(out, nil)
+	must(t, err)
+	return string(binary.LittleEndian.AppendUint32(out.Bytes(), uint32(length))) + footer.Magic
+}
+
+func TestLogsPastTheLimits(t *testing.T) {
+	sound := opening(idAndP)
+	commit := func(text string) map[string]string { return map[string]string{commitName(0): text} }
+	for name, test := range map[string]struct {
+		files     map[string]string
+		mebibytes uint64
+		cause     string
+	}{
+		"long action": {commit(sound + `{"add":{"path":"` + strings.Repeat("a", 2*maxActionBytes)), 300, "action 3 is over 64 MiB: restore it"},
+		"deep action": {commit(sound + `{"commitInfo":{"operation":` + strings.Repeat("[", 1<<20)), 4, "exceeded max depth: restore it"},
+		"long path":   {commit(sound + `{"add":{"path":"` + strings.Repeat("a/", 1<<19) + `"}}`), 16, "over 4096 bytes: restore"},
+		"deep schema": {commit(opening(nestedSchema(3000))), 4, "nested over 500 deep"},
+		"deep lists":  {commit(opening(structOf(fieldJSON("a", limittest.Nest(`{"type":"array","elementType":`, `"long"`, "}", limit.Depth+1))))), 4, "nested over 500 deep"},
+		"wide schema": {commit(opening(structOf(slices.Repeat([]string{"{}"}, 1<<20)...))), 32, "over 100000 fields"},
+		"huge scale":  {commit(opening(structOf(fieldJSON("d", `"decimal(9,2000000000)"`)))), 4, "has the type decimal(9,2000000000)"},
+		"partitions":  {commit(opening(idAndP, slices.Repeat([]string{"p"}, 101)...)), 4, "over 100 partition columns"},
+		"rows":        {map[string]string{firstCheckpoint: withRows(t, checkpointOf(t, sound), maxActions+1)}, 4, "over 100 million actions: restore it"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := newTable(t).write(t, test.files)
+			limittest.Refused(t, test.mebibytes*limittest.MiB, func() error { _, err := root.load(t, "", nil); return err }, test.cause)
+		})
+	}
+	t.Run("sparse", func(t *testing.T) {
+		root := newTable(t)
+		limittest.Sparse(t, root.logFile(commitName(0)), sound)
+		limittest.Refused(t, limittest.MiB, func() error { _, err := root.load(t, "", nil); return err }, "over 16 GiB: restore it")
+	})
+}
+
+func TestLogsWithinTheLimits(t *testing.T) {
+	fields := make([]string, 20_000)
+	for i := range fields {
+		fields[i] = fieldJSON(fmt.Sprint("c", i), `"long"`)
+	}
+	deepAndWide := strings.Replace(nestedSchema(limit.Depth-1), `"long"`, structOf(fields...), 1)
+	// Together these actions are longer than one may be.
+	padding := strings.Repeat(`{"txn":"`+strings.Repeat("x", 1<<20)+`"}`+"\n", 70)
+	root := newTable(t).write(t, map[string]string{commitName(0): opening(deepAndWide) + padding + `{"add":{"path":"last"}}`})
+	limittest.Bounded(t, 64*limittest.MiB, func() {
+		if v, err := root.load(t, "", nil); err != nil || len(v.Files) != 1 {
+			t.Error(v, err)
+		}
+	})
+}
+
+func TestACheckpointThatRepeatsALongValueIsReadInSmallBatches(t *testing.T) {
+	const rows = 4000
+	long, short := strings.Repeat("a", 1<<20), `{"add":{"path":"f"}}`
+	// The long path is the dictionary's first entry, and the rows all use its second, until the two change places.
+	data := checkpointOf(t, `{"add":{"path":"`+long+`"}}`+strings.Repeat(short, rows)+opening(idAndP), parquet.WithStats(false), parquet.WithDictionaryPageSizeLimit(1<<30))
+	entry := func(text string) string {
+		return string(binary.LittleEndian.AppendUint32(nil, uint32(len(text)))) + text
+	}
+	root := newTable(t).write(t, map[string]string{firstCheckpoint: strings.Replace(data, entry(long)+entry("f"), entry("f")+entry(long), 1)})
+	limittest.Refused(t, 1100*limittest.MiB, func() error { _, err := root.load(t, "", nil); return err }, "over 4096 bytes")
+}

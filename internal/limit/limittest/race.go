@@ -1,0 +1,6 @@
+//go:build race
+
+package limittest
+
+// The race detector slows code down, and makes pools drop what they hold.
+const raceBytes, raceTime = 8, 20
