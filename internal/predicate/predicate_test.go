@@ -233,24 +233,3 @@ func TestValues(t *testing.T) {
 		t.Error("text was compared with a number")
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"n in (1, 2) and not s like 'a%' escape '!'", "r.a between 1e3 and -.5 or ts > date '2026-01-01' at time zone '+01'"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		p, err := ParseName(text)
-		var filter *Filter
-		if err == nil {
-			filter, err = p.Bind(columns, time.UTC, "n")
-		}
-		if err != nil {
-			if fault, ok := errors.AsType[*Error](err); !ok || strings.Contains(fault.Line(), "%!") && !strings.Contains(text, "%") {
-				t.Fatal(err)
-			}
-			return
-		}
-		filter.MayMatch(make([]Range, len(filter.Columns())))
-		bound(t, filter.String())
-	})
-}

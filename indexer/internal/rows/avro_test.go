@@ -15,7 +15,7 @@ import (
 )
 
 // avroOf writes each row in a block of its own.
-func avroOf(t *testing.T, fields string, rows ...map[string]any) string {
+func avroOf(t testing.TB, fields string, rows ...map[string]any) string {
 	var out bytes.Buffer
 	w, err := ocf.NewWriter(&out, avro.MustParse(`{"type":"record","name":"r","namespace":"n","fields":[`+fields+`]}`))
 	must(t, err)

@@ -102,6 +102,9 @@ func parseJSON(decoder *jsontext.Decoder, c *cell, values *int) error {
 		return errHugeRow
 	}
 	if kind := decoder.PeekKind(); kind == '{' || kind == '[' {
+		if decoder.StackDepth() > limit.Depth { // an array of records takes one level
+			return advisef("a record is nested over %d deep: flatten it, or read it with an engine", limit.Depth)
+		}
 		if c.setNested(list); kind == '{' {
 			c.form = mapping
 		}

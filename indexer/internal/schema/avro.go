@@ -21,7 +21,7 @@ const (
 	avroMagic = "Obj\x01"
 	// maxAvroEntry bounds each value in a header, of which the schema is one.
 	maxAvroEntry     = 16 << 20
-	maxAvroTypeBytes = 64 << 20
+	maxAvroTypeBytes = 32 << 20
 )
 
 // AvroHeader is the start of an Avro file.

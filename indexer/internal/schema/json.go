@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/transform"
+
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // jsonFile is the sampled records of one JSON file.
@@ -120,6 +122,8 @@ func parseJSON(s sample) (jsonFile, error) {
 		return file, fmt.Errorf("%w: its first record is over %d MiB", errNotSampled, sampleBytes>>20)
 	case err == nil, ranOut:
 		return file, nil
+	case errors.Is(err, errNotSampled):
+		return file, err
 	}
 	if lines := parseJSONLines(s); lines.records > 0 && !file.multiLine {
 		return lines, nil
@@ -198,7 +202,11 @@ func (f *jsonFile) addRecord(decoder *json.Decoder) error {
 	if _, ok := value.(map[string]any); !ok {
 		return errors.New("a record must be an object")
 	}
-	f.shape.merge(shapeOf(value))
+	found := shapeOf(value)
+	if found.depth() > limit.Depth {
+		return fmt.Errorf("%w: a record is nested over %d deep", errNotSampled, limit.Depth)
+	}
+	f.shape.merge(found)
 	f.records++
 	return nil
 }

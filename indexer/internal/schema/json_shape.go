@@ -97,6 +97,16 @@ func (s *shape) merge(other *shape) {
 	}
 }
 
+func (s *shape) depth() (levels int) {
+	if s.element != nil {
+		return 1 + s.element.depth()
+	}
+	for _, field := range s.fields {
+		levels = max(levels, 1+field.depth())
+	}
+	return levels
+}
+
 // columns returns an object's fields, sorted by name.
 func (s *shape) columns() []catalog.Column {
 	var columns []catalog.Column

@@ -117,7 +117,7 @@ func TestBadParquetFooters(t *testing.T) {
 		"cut short":               good[:len(good)/2],
 		"claims 4294967295 bytes": "PAR1\x00\xff\xff\xff\xffPAR1",
 		"exceeded max":            schemaOf(1<<30, ""),
-		"over the limit":          schemaOf(limit.Fields+1, strings.Repeat(node(0), pqfooter.MaxSchemaNodes+1)),
+		"over the limit":          schemaOf(limit.Fields+1, strings.Repeat(node(0), limit.Fields+1)),
 		"claims 2147483647":       schemaOf(2, node(1<<31-1)+node(0)),
 		"nested over":             schemaOf(1001, strings.Repeat(node(1), 1000)+node(0)),
 		"invalid logical type":    schemaOf(2, node(1)+"\x48\x01n\x6c\x00\x00"),

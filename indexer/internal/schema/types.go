@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // Spark SQL's names for the types that several formats have.
@@ -52,6 +53,9 @@ var atomicType = regexp.MustCompile(`^(boolean|tinyint|smallint|int|bigint|float
 
 // sparkColumns reads a schema in Spark's JSON form.
 func sparkColumns(text string) ([]catalog.Column, error) {
+	if err := limit.JSON(text); err != nil {
+		return nil, err
+	}
 	var root map[string]any
 	if err := json.Unmarshal([]byte(text), &root); err != nil {
 		return nil, err

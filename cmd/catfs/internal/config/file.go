@@ -33,7 +33,7 @@ func fileEntries(file string) ([]entry, error) {
 	}
 	var entries []entry
 	if len(doc.meta.Keys()) > maxKeys {
-		return nil, fmt.Errorf("%s: %w", file, errManyKeys)
+		return nil, errManyKeys(file, maxKeys)
 	}
 	for _, key := range doc.meta.Keys() {
 		if value, line, ok := doc.lookup(key); ok {
@@ -54,7 +54,7 @@ func readText(file string) (string, error) {
 	if err != nil {
 		return "", err
 	} else if len(data) > maxFileSize {
-		return "", fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
+		return "", fmt.Errorf("it is larger than %d KiB", maxFileSize>>10)
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), err

@@ -2,14 +2,16 @@ package config
 
 import "fmt"
 
-// Each catalog looks through all the keys, so both are bounded.
+// Finding a key's line reads the whole config file, and each catalog looks through all of Spark's keys.
 const (
-	maxFileSize = 4 << 20
-	maxKeys     = 10_000
-	maxCatalogs = 1000
+	maxFileSize  = 256 << 10
+	maxKeys      = 2000
+	maxSparkKeys = 10_000
+	maxCatalogs  = 1000
 )
 
-var (
-	errManyKeys     = fmt.Errorf("it has over %d keys; see that it is the right file", maxKeys)
-	errManyCatalogs = fmt.Errorf("there are over %d catalogs; divide them among several mounts", maxCatalogs)
-)
+var errManyCatalogs = fmt.Errorf("there are over %d catalogs; divide them among several mounts", maxCatalogs)
+
+func errManyKeys(file string, most int) error {
+	return fmt.Errorf("%s: it has over %d keys; see that it is the right file", file, most)
+}

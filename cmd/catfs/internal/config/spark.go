@@ -40,8 +40,8 @@ func (b *builder) readSparkConf() (entries []entry, _ error) {
 		return nil, nil
 	}
 	settings, err := sparkconf.ReadProperties(file)
-	if len(settings) > maxKeys {
-		return nil, fmt.Errorf("%s: %w", file, errManyKeys)
+	if len(settings) > maxSparkKeys {
+		return nil, errManyKeys(file, maxSparkKeys)
 	}
 	for _, s := range settings {
 		odd := strings.IndexFunc(s.Key, func(r rune) bool { return isInvisible(r) || r == unicode.ReplacementChar })
