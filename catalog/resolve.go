@@ -18,7 +18,9 @@ type Current struct {
 func (c Current) String() string { return JoinName(append([]string{c.Catalog}, c.Namespace...)...) }
 
 // Initial returns what is current until something else is chosen.
-func (m *Manager) Initial() Current { return Current{m.defaultName, Namespace{DefaultNamespace}} }
+func (m *Manager) Initial() Current {
+	return Current{m.set.Load().defaultName, Namespace{DefaultNamespace}}
+}
 
 // Qualify puts the current catalog before a name, unless its first part names one.
 func (m *Manager) Qualify(current Current, parts []string) []string {
@@ -66,7 +68,7 @@ func (m *Manager) ResolveNamespace(ctx context.Context, parts []string) (catalog
 // cutQualifier takes the catalog off a name of several parts, if its first names one. Otherwise it gives the default.
 func (m *Manager) cutQualifier(parts []string) (catalogName string, rest []string) {
 	if len(parts) == 1 {
-		return m.defaultName, parts
+		return m.set.Load().defaultName, parts
 	}
 	return m.cutCatalog(parts)
 }
@@ -75,7 +77,7 @@ func (m *Manager) cutCatalog(parts []string) (catalogName string, rest []string)
 	if name, err := matchFolded(m.Names(), parts[0], ErrNoSuchCatalog); err == nil {
 		return name, parts[1:]
 	}
-	return m.defaultName, parts
+	return m.set.Load().defaultName, parts
 }
 
 func (m *Manager) resolveNamespace(ctx context.Context, catalogName string, levels Namespace) (Catalog, Namespace, error) {

@@ -19,14 +19,15 @@ import (
 
 // exportRef is a table of a database, and which of its rows are meant.
 type exportRef struct {
-	source export.Source
-	place  string
-	filter *Filter // nil for the whole table
+	database export.Catalog
+	source   export.Source
+	place    string
+	filter   *Filter // nil for the whole table
 }
 
 // Exported returns the directory of a table that has rows and no files. place is its path in the mount.
-func (x *Index) Exported(source export.Source, place, location string) *Dir {
-	return &Dir{index: x, path: location, export: &exportRef{source: source, place: place}}
+func (x *Index) Exported(database export.Catalog, id catalog.Identifier, place, location string) *Dir {
+	return &Dir{index: x, path: location, export: &exportRef{database: database, source: database.Source(id), place: place}}
 }
 
 // IsExported reports whether the directory lists a snapshot of a database's table.

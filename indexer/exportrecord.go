@@ -36,8 +36,12 @@ func (all *exportRecords) get(x *Index, ref *exportRef) *exportRecord {
 	key := ref.key()
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.records[key] != nil {
-		return all.records[key]
+	if r := all.records[key]; r != nil && r.database == ref.database {
+		return r
+	} else if r != nil { // of a request that overlapped a reload
+		r.mu.Lock()
+		r.retire()
+		r.mu.Unlock()
 	}
 	if all.records == nil {
 		all.records = map[string]*exportRecord{}
@@ -85,9 +89,17 @@ func (x *Index) DoubtExports(place string) {
 	}
 }
 
-// removeExports is for the end of a mount, after which nothing could name them.
-func (x *Index) removeExports() {
-	for _, r := range x.exports.list() {
+// removeIf is for the end of a mount or of a catalog, after which nothing could name the snapshots.
+func (all *exportRecords) removeIf(hasEnded func(*exportRecord) bool) {
+	for _, r := range all.list() {
+		if !hasEnded(r) {
+			continue
+		}
+		all.mu.Lock()
+		if all.records[r.key()] == r {
+			delete(all.records, r.key())
+		}
+		all.mu.Unlock()
 		r.mu.Lock()
 		r.retire()
 		for _, e := range r.retired {

@@ -55,7 +55,7 @@ func (d *Dir) Where(f *Filter, list FilteredLister) *Dir {
 	filtered := d.copy()
 	filtered.noted.Store(true) // its siblings are not filtered, and not wanted
 	if d.export != nil {
-		filtered.export = &exportRef{d.export.source, d.export.place, f}
+		filtered.export = &exportRef{d.export.database, d.export.source, d.export.place, f}
 		return filtered
 	}
 	if d.log != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/catfs/catfs/indexer/internal/dircache"
@@ -29,8 +30,8 @@ var ErrChanged = errors.New("it was replaced or removed")
 // Index is the one cache that all catalogs share. It is a warehouse.Store, and safe for concurrent use.
 type Index struct {
 	cache          places
-	catalog        string            // the one that it is attached to, if any
-	views          map[string]*Index // by that name
+	catalog        string    // the one that it is attached to, if any
+	views          *sync.Map // of *Index, by that name
 	local          *warehouse.Local
 	hideEmptyFiles bool
 	// readAheadRoom keeps what is read ahead from pushing itself, or much else, out of the cache.
@@ -50,7 +51,7 @@ func New(local *warehouse.Local, options Options, hideEmptyFiles bool) (*Index, 
 		return nil, err
 	}
 	return &Index{
-		cache: places{cache, local.Objects()}, views: map[string]*Index{}, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16,
+		cache: places{cache, local.Objects()}, views: &sync.Map{}, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16,
 		derived: derived.New("", 0), logs: &logRecords{}, exports: &exportRecords{}, ttl: options.TTL,
 	}, nil
 }
@@ -58,7 +59,7 @@ func New(local *warehouse.Local, options Options, hideEmptyFiles bool) (*Index, 
 // Close stops watching and polling.
 func (x *Index) Close() {
 	x.cache.Close()
-	x.removeExports()
+	x.exports.removeIf(func(*exportRecord) bool { return true })
 }
 
 // List implements warehouse.Store.
@@ -99,8 +100,8 @@ func (x *Index) Stats() Stats { return x.cache.Stats() }
 func (x *Index) Refresh(ctx context.Context, location string) {
 	x.logs.distrust(location)
 	if warehouse.IsObject(location) {
-		for _, view := range x.views {
-			view.cache.Invalidate(location)
+		for _, view := range x.views.Range {
+			view.(*Index).cache.Invalidate(location)
 		}
 		return
 	}

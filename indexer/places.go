@@ -13,19 +13,19 @@ type places struct {
 	objects warehouse.Objects
 }
 
-// Attach gives a catalog a way to S3, and returns its index. It comes after ReadLogs, and before any other use.
+// Attach gives a catalog a way to S3, and returns its index. It comes after ReadLogs, and before the catalog is used.
 // Two catalogs may mean different servers by one location, so they share nothing that is read there.
 func (x *Index) Attach(catalogName string, objects warehouse.Objects) *Index {
 	view := *x
 	view.catalog, view.local, view.cache.objects = catalogName, x.local.WithObjects(objects), objects
-	x.views[catalogName] = &view
+	x.views.Store(catalogName, &view)
 	return &view
 }
 
 // Of returns the index that a catalog's tables are read through.
 func (x *Index) Of(catalogName string) *Index {
-	if view := x.views[catalogName]; view != nil {
-		return view
+	if view, found := x.views.Load(catalogName); found {
+		return view.(*Index)
 	}
 	return x
 }

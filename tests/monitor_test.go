@@ -17,6 +17,11 @@ type operationsJSON struct {
 		Level, Format, File string
 		Warnings, Errors    int
 	}
+	Reloads struct {
+		Succeeded, Failed int
+		Error             string
+		NeedsRemount      []string `json:"needs_remount"`
+	}
 }
 
 func (l *lake) operations() operationsJSON {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -14,7 +15,7 @@ import (
 
 // Local is the Store of local and network filesystems. It caches nothing, and hands paths on S3 to its Objects.
 type Local struct {
-	roots      []string
+	roots      *atomic.Pointer[[]string] // shared with the stores that WithObjects gives
 	mountpoint string
 	objects    Objects
 }
@@ -22,8 +23,13 @@ type Local struct {
 // NewLocal returns a store confined to roots, which are clean, absolute and need not
 // exist yet. It never enters mountpoint: a server that used its own mount could deadlock.
 func NewLocal(roots []string, mountpoint string) *Local {
-	return &Local{roots: roots, mountpoint: mountpoint}
+	s := &Local{roots: new(atomic.Pointer[[]string]), mountpoint: mountpoint}
+	s.roots.Store(&roots)
+	return s
 }
+
+// SetRoots changes the roots, and returns those before. A cache of this store must then be told.
+func (s *Local) SetRoots(roots []string) (before []string) { return *s.roots.Swap(&roots) }
 
 // Mountpoint returns the directory that the store keeps out of.
 func (s *Local) Mountpoint() string { return s.mountpoint }

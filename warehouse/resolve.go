@@ -95,13 +95,14 @@ func (s *Local) Allows(path string) bool {
 }
 
 func (s *Local) allows(path string, visit func(string)) bool {
-	for _, root := range s.roots {
+	roots := *s.roots.Load()
+	for _, root := range roots {
 		if Within(root, path) { // path has no symlink in it, so neither has root
 			return true
 		}
 	}
 	// A root that is a symlink may be made or moved at any time.
-	for _, root := range s.roots {
+	for _, root := range roots {
 		if IsObject(root) {
 			continue
 		}

@@ -33,7 +33,7 @@ func (t *Tree) Permit(ctx context.Context, at Place, access uint32) error {
 		}
 		return t.permitAllOf(ctx, d.object)
 	case catalogDir:
-		return t.permitPath(ctx, t.options.Warehouses[d.object.Catalog], access)
+		return t.permitPath(ctx, t.warehouseOf(d.object.Catalog), access)
 	case namespaceDir:
 		_, info, err := d.load(ctx)
 		return cmp.Or(err, t.permitPath(ctx, info.Location, access), d.permitView(ctx, at.Name))

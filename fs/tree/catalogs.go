@@ -23,7 +23,10 @@ type rootDir struct{ tree *Tree }
 
 func (d rootDir) Stat(context.Context) (warehouse.Info, error) { return d.tree.synthetic, nil }
 
-func (d rootDir) View(context.Context) (View, error) { return d, nil }
+func (d rootDir) View(ctx context.Context) (View, error) {
+	d.tree.roster.changed.Listen(ctx)
+	return d, nil
+}
 
 func (d rootDir) Lookup(_ context.Context, name string) (Entry, error) {
 	if name == metaDirName {
@@ -48,7 +51,9 @@ func (t *Tree) objectEntry(o Object) Entry {
 	var dir Dir
 	switch {
 	case o.Kind() == KindCatalog:
-		dir = catalogDir{t, o}
+		e := t.dirEntry(path.Base(o.Path()), catalogDir{t, o})
+		e.Info.Ino = t.generationOf(o.Catalog)
+		return e
 	case o.isGlobalTemp():
 		dir = viewForm.in(t, o)
 	case o.Kind() == KindNamespace:
@@ -130,9 +135,9 @@ type catalogDir struct {
 func (d catalogDir) Stat(ctx context.Context) (warehouse.Info, error) {
 	info := d.tree.synthetic
 	if d.tree.options.Shared {
-		root := d.tree.statLocation(ctx, d.tree.options.Warehouses[d.object.Catalog])
+		root := d.tree.statLocation(ctx, d.tree.warehouseOf(d.object.Catalog))
 		info.Mode, info.UID, info.GID = root.Mode, root.UID, root.GID
-		if d.tree.options.Warehouses[d.object.Catalog] == "" { // a database is read with the password of the mount's owner
+		if d.tree.warehouseOf(d.object.Catalog) == "" { // a database is read with the password of the mount's owner
 			info.Mode &^= 0o077
 		}
 	}

@@ -112,8 +112,11 @@ func (s *site) openPublished(ctx context.Context, name string) (*warehouse.File,
 // follow brings the draft's site up to date.
 func (d *draft) follow(ctx context.Context, at Place) error {
 	s, err := d.site.tree.siteOf(ctx, at.Dir)
-	if errors.Is(err, indexer.ErrChanged) && at.Name != "" {
+	if errors.Is(err, indexer.ErrChanged) && at.Name != "" && !d.site.isOutdated() {
 		s, err = d.site.findAgain(ctx)
+	}
+	if at.Name != "" && d.site.isOutdated() { // it ends in the catalog that it began in
+		s, err = d.site, nil
 	}
 	if err == nil {
 		d.site, d.name, d.exclusive = s, at.Name, d.exclusive && d.name == at.Name // a rename may replace

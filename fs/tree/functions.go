@@ -108,9 +108,9 @@ func (t *Tree) UseFunction(ctx context.Context, o Object) (catalog.Function, err
 	if err != nil {
 		return f, err
 	}
-	home := t.options.Warehouses[o.Catalog]
+	home := t.warehouseOf(o.Catalog)
 	if o.IsTemporary() {
-		home = t.options.Warehouses[catalog.SessionCatalog]
+		home = t.warehouseOf(catalog.SessionCatalog)
 	}
 	f.Resources = slices.Clone(f.Resources)
 	var faults []string

@@ -24,12 +24,19 @@ type site struct {
 	object Object
 	table  catalog.Table
 	dir    *indexer.Dir
+	// roster is as it was before the site was read.
+	roster *rosterState
+}
+
+// isOutdated reports whether a reload has since given its catalog's name to another, or to none.
+func (s *site) isOutdated() bool {
+	return s.roster.generations[s.object.Catalog] != s.tree.generationOf(s.object.Catalog)
 }
 
 // siteOf returns a directory as a site, or says why it cannot be one.
 func (t *Tree) siteOf(ctx context.Context, dir Dir) (*site, error) {
 	dir, err := settled(ctx, dir)
-	s := &site{tree: t}
+	s := &site{tree: t, roster: t.roster.now.Load()}
 	switch d := dir.(type) {
 	case nil:
 	case tableDir:

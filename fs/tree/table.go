@@ -106,7 +106,7 @@ func (d tableDir) open(ctx context.Context, table catalog.Table) (*indexer.Dir, 
 	}
 	if database := d.tree.databaseOf(ctx, d.object.Catalog); database != nil {
 		o := Object{Catalog: d.object.Catalog, Namespace: d.object.Namespace, Table: d.object.Table}
-		return d.tree.index.Exported(database.Source(o.tableID()), o.Path(), table.Location), nil
+		return d.tree.index.Exported(database, o.tableID(), o.Path(), table.Location), nil
 	}
 	if !warehouse.IsPath(table.Location) {
 		return nil, fmt.Errorf("the table is at %s, neither on this machine nor on S3: read it with an engine: %w", table.Location, errors.ErrUnsupported)

@@ -90,6 +90,7 @@ type Tree struct {
 	// synthetic describes the directories that have none on disk.
 	synthetic warehouse.Info
 
+	roster   roster
 	scratch  scratch
 	sessions sessions
 	shapes   shapes
@@ -100,9 +101,12 @@ func New(catalogs *catalog.Manager, index *indexer.Index, options Options) *Tree
 	now := time.Now().UnixNano()
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	options.Mountpoint = cmp.Or(options.Mountpoint, index.Local().Mountpoint())
-	return &Tree{catalogs: catalogs, index: index, options: options, synthetic: warehouse.Info{
+	t := &Tree{catalogs: catalogs, index: index, options: options, synthetic: warehouse.Info{
 		Mode: unix.S_IFDIR | 0o755, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Mtime: now, Ctime: now,
 	}}
+	t.roster.changed = index.NewSignal()
+	t.roster.now.Store(&rosterState{warehouses: options.Warehouses})
+	return t
 }
 
 // IsReadOnly reports whether every change is refused.

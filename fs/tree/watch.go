@@ -44,6 +44,7 @@ type watched struct {
 	definition, files *indexer.Interest
 	filesStale        atomic.Bool
 	overtaken         int
+	generation        uint64
 }
 
 // Watch starts to watch an object, and returns a change for each thing in it that cannot be listed. Close must follow.
@@ -196,6 +197,11 @@ func (w *Watcher) readTable(ctx context.Context, one *watched) (sighting, error)
 		return sighting{}, err
 	}
 	source := dir.ID() + fingerprint(table.Format, table.Options, table.Columns, table.PartitionColumns, table.Buckets, table.Properties, table.Location)
+	generation := w.tree.generationOf(one.object.Catalog)
+	if one.generation != generation { // its files were read through a catalog that is no longer polled
+		one.generation = generation
+		one.filesStale.Store(true)
+	}
 	if !one.filesStale.Swap(false) && one.seen.exists && one.seen.failure == "" && one.seen.source == source {
 		return one.seen, nil
 	}

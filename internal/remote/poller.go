@@ -44,11 +44,20 @@ func (p *Poller) Interval() time.Duration { return p.interval }
 // A timeout of 0 is DefaultTimeout.
 func (p *Poller) Server(name string, timeout time.Duration) *Server {
 	s := &Server{name: name, timeout: cmp.Or(timeout, DefaultTimeout), poller: p, answers: map[string]*answer{}}
+	s.polling, s.stopPolling = context.WithCancel(p.ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.servers = append(p.servers, s)
 	p.workers.Go(s.poll)
 	return s
+}
+
+// Retire stops polling the server. What is still asked of it, as by an open file, is answered.
+func (s *Server) Retire() {
+	s.stopPolling()
+	s.poller.mu.Lock()
+	defer s.poller.mu.Unlock()
+	s.poller.servers = slices.DeleteFunc(s.poller.servers, func(other *Server) bool { return other == s })
 }
 
 // Sync returns once each Interest that is awake has heard of every earlier change. The others will when they are renewed.
@@ -99,7 +108,7 @@ func (s *Server) poll() {
 	turns := make(chan struct{}, askers)
 	for {
 		select {
-		case <-s.poller.ctx.Done():
+		case <-s.polling.Done():
 			return
 		case <-ticker.C:
 		}

@@ -33,7 +33,10 @@ type Server struct {
 	name        string
 	timeout     time.Duration
 	poller      *Poller
+	polling     context.Context
+	stopPolling context.CancelFunc
 	requests    atomic.Uint64
+	calls       atomic.Int32 // in progress
 	pacesItself atomic.Bool
 	// gaveUp is set while the last Retry to end ran out of attempts.
 	gaveUp atomic.Bool
@@ -66,6 +69,9 @@ func (s *Server) OutdatedAt() time.Time {
 // Requests counts the calls that were made.
 func (s *Server) Requests() uint64 { return s.requests.Load() }
 
+// IsBusy reports whether a call is in progress.
+func (s *Server) IsBusy() bool { return s.calls.Load() > 0 }
+
 // Call makes one request, which must end when its context does. While the server is known to hang, it fails at once.
 func (s *Server) Call(ctx context.Context, request func(context.Context) error) error {
 	return s.callWithin(ctx, s.timeout, request)
@@ -77,6 +83,8 @@ func (s *Server) callWithin(ctx context.Context, allowed time.Duration, request 
 		return err
 	}
 	s.requests.Add(1)
+	s.calls.Add(1)
+	defer s.calls.Add(-1)
 	deadline := time.Now().Add(allowed)
 	bounded, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()

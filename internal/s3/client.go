@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -86,6 +88,23 @@ func (s *Store) clientOf(path, bucket string) (*client, error) {
 	}
 	return s.clients[key], nil
 }
+
+// CloseIdle closes the connections that are not in use. A file that is open can still be read.
+func (s *Store) CloseIdle() {
+	s.mu.Lock()
+	clients := slices.Collect(maps.Values(s.clients))
+	s.mu.Unlock()
+	for _, c := range clients {
+		c.mu.Lock()
+		if c.api != nil {
+			c.closeIdle()
+		}
+		c.mu.Unlock()
+	}
+}
+
+// closeIdle needs the lock, and an api.
+func (c *client) closeIdle() { c.api.Options().HTTPClient.(*http.Client).CloseIdleConnections() }
 
 func environmentsEndpoint() string {
 	return cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"))
@@ -201,7 +220,7 @@ func (c *client) reload() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.api != nil && time.Since(c.loadedAt) > time.Second {
-		c.api.Options().HTTPClient.(*http.Client).CloseIdleConnections()
+		c.closeIdle()
 		c.api = nil
 	}
 }

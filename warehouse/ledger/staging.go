@@ -130,6 +130,13 @@ func (p *Staged) Release() {
 	p.staging.inUse--
 }
 
+// IsStaging reports whether any path of Stage has yet to be released.
+func (l *Ledger) IsStaging() bool {
+	l.staging.mu.Lock()
+	defer l.staging.mu.Unlock()
+	return l.staging.inUse > 0
+}
+
 // Close gives up the staging directory, so that Sweep, of this ledger or another, takes it.
 func (l *Ledger) Close() {
 	s := &l.staging

@@ -36,6 +36,8 @@ type Mount struct {
 	Show func(path string)
 	// MeasureTrash brings the figures of Status up to date.
 	MeasureTrash func(context.Context)
+	// Reload reads the config again.
+	Reload func(context.Context) (*control.Reloaded, error)
 }
 
 // job is one command being run.
@@ -65,6 +67,7 @@ func findCommand(name string) (command, bool) {
 
 var commands = map[string]command{
 	"status":      {(*job).status, (*job).findTable},
+	"reload":      {(*job).reload, (*job).findTable},
 	"sync":        {(*job).sync, (*job).findTable},
 	"refresh":     {(*job).refresh, (*job).findTable},
 	"ls":          {(*job).ls, (*job).findNamespace},

@@ -112,7 +112,7 @@ The exit code is 0 for success, 1 for failure and 2 for bad usage.`,
 		},
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
-	root.AddCommand(a.mountCommand(), a.helperCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.syncCommand(),
+	root.AddCommand(a.mountCommand(), a.helperCommand(), a.unmountCommand(), a.demoCommand(), a.statusCommand(), a.reloadCommand(), a.syncCommand(),
 		a.refreshCommand(), a.filesCommand(), a.pathCommand(), a.checkCommand(),
 		a.appendCommand(), a.createCommand(), a.alterCommand(), a.dropCommand(), a.repairCommand(), a.restoreCommand(), a.trashCommand(),
 		a.functionCommand(), a.sessionCommand(), a.useCommand())

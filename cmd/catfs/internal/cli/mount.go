@@ -67,7 +67,7 @@ why when it is entered. --conf takes the same keys, and beats the files.`,
 	set.StringArrayVar(&flags.Conf, "conf", nil, "set a config key or one of Spark's, as `KEY=VALUE`")
 	set.StringVar(&flags.Layout, "layout", "", "`spark` (NAME.db directories are namespaces) or plain (every directory is)")
 	set.StringVar(&flags.SparkConfDir, "spark-conf", "", "mount the catalogs of Spark's conf `directory`, from spark-defaults.conf and hive-site.xml")
-	set.BoolVarP(&foreground, "foreground", "f", false, "stay in the foreground; SIGINT or SIGTERM unmounts")
+	set.BoolVarP(&foreground, "foreground", "f", false, "stay in the foreground; SIGINT or SIGTERM unmounts, and SIGHUP reloads")
 	set.BoolVar(&options.ReadOnly, "read-only", false, "write nothing in the warehouse")
 	set.BoolVar(&options.AllowOther, "allow-other", false, "let other users in, with no more access than they have in the warehouse")
 	set.StringVar(&flags.LogLevel, "log-level", "", "log from this `level` up: debug, info (the default), warn or error")
@@ -93,25 +93,30 @@ func (a *app) mountInBackground() error {
 
 // serve is the daemon. It calls announce once the mount answers.
 func (a *app) serve(options launch.Options, announce func(*control.Status) error) (err error) {
+	hangups := make(chan os.Signal, 1) // those that come during a reload make one more
+	signal.Notify(hangups, unix.SIGHUP)
 	if options.Config, err = config.Load(options.Flags); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM)
 	defer stop()
-	// Dying of a closed terminal or pipe would leave a dead mount.
-	signal.Ignore(unix.SIGHUP, unix.SIGPIPE)
+	signal.Ignore(unix.SIGPIPE) // dying of a closed pipe would leave a dead mount
 	d, err := a.heavy.Start(ctx, options)
 	if err != nil {
 		return err
 	}
 	warn(d.Unreachable())
-	err = os.Chdir("/") // or the daemon would keep its first directory's disk busy
-	if err = errors.Join(err, announce(d.Status())); launch.IsChild() {
+	if err = announce(d.Status()); launch.IsChild() {
 		err = errors.Join(err, d.Detach())
 	}
 	if err != nil {
 		stop()
 	}
+	go func() {
+		for range hangups {
+			_, _ = d.Reload(ctx) // it logs how it went
+		}
+	}()
 	return errors.Join(err, d.Wait(ctx))
 }
 

@@ -15,6 +15,20 @@ func (a *app) statusCommand() *cobra.Command {
 	}, pathOnly, &control.Request{})
 }
 
+func (a *app) reloadCommand() *cobra.Command {
+	return a.remote(&cobra.Command{
+		Use:   "reload [MOUNTPOINT]",
+		Short: "Read the config again, as SIGHUP does",
+		Long: `Read the config again, and say which catalogs were added, changed and removed.
+
+The others keep their caches, and open files stay open. If the config is bad,
+nothing changes and the exit code is 1. A changed key that needs a remount is
+named in a warning.`,
+		Example: "  catfs reload\n  catfs reload /mnt/lake --json | jq .needs_remount",
+		Args:    arguments(0, 1),
+	}, pathOnly, &control.Request{})
+}
+
 func (a *app) syncCommand() *cobra.Command {
 	return a.remote(&cobra.Command{
 		Use:   "sync [MOUNTPOINT]",

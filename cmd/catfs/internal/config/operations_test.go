@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,21 @@ func TestAddressesAreOnLoopbackUnlessAHostIsGiven(t *testing.T) {
 	for _, given := range []any{true, 9100.0, "localhost", "localhost:", ":", "65536", "-1", "::1", "*:9100", "http://localhost:9100", ":http", " "} {
 		if got, err := parseListen(entry{value: given}); err == nil || !strings.Contains(err.Error(), "write a port") {
 			t.Errorf("%v is %q, %v", given, got, err)
+		}
+	}
+}
+
+// A key that is added to [cache] or [mount] must either be listed in KeepFixed, or be applied by a reload.
+func TestEverySettingOfTheCacheAndTheKernelIsFixed(t *testing.T) {
+	running, next := defaults(), Config{}
+	running.Cache.Dir = "/cache"
+	keys := next.KeepFixed(&running)
+	if next.Cache != running.Cache || next.Mount != running.Mount {
+		t.Errorf("%+v and %+v are not as they were", next.Cache, next.Mount)
+	}
+	for _, key := range keysOf(newBuilder().settings()) {
+		if isFixed := strings.HasPrefix(key, "cache.") || strings.HasPrefix(key, "mount."); isFixed != slices.Contains(keys, key) {
+			t.Errorf("%s is not named rightly in %q", key, keys)
 		}
 	}
 }

@@ -31,6 +31,7 @@ type Status struct {
 	Polled         int             `json:"polled"`
 	Overflows      uint64          `json:"overflows"`
 	Kernel         KernelStatus    `json:"kernel"`
+	Reloads        ReloadStatus    `json:"reloads"`
 	Log            LogStatus       `json:"log"`
 	// Metrics and Pprof are the addresses that were bound, or empty.
 	Metrics  string   `json:"metrics"`

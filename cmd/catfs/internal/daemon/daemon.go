@@ -17,7 +17,6 @@ import (
 	"github.com/catfs/catfs/catalog"
 	icebergcatalog "github.com/catfs/catfs/catalog/iceberg"
 	"github.com/catfs/catfs/cmd/catfs/internal/answer"
-	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/cmd/catfs/internal/launch"
 	"github.com/catfs/catfs/cmd/catfs/internal/logging"
@@ -29,53 +28,56 @@ import (
 	"github.com/catfs/catfs/internal/fusemount"
 	"github.com/catfs/catfs/internal/output"
 	"github.com/catfs/catfs/internal/remote"
-	"github.com/catfs/catfs/internal/s3"
 	"github.com/catfs/catfs/internal/secret"
 	"github.com/catfs/catfs/warehouse"
-	"github.com/catfs/catfs/warehouse/ledger"
-	"github.com/catfs/catfs/warehouse/trash"
 )
 
 // Daemon is a mount that answers.
 type Daemon struct {
-	config     *config.Config
 	options    launch.Options
 	mountpoint string
 	mountID    int
 	started    time.Time
-	hints      []string
+	firstDir   string // the working directory at the start, if there was one
 
 	runDir     *runDir
 	log        *logging.Log
 	defaultLog string // the log's file if the config names none; empty for stderr
 	endpoints  *monitor.Endpoints
 	local      *warehouse.Local
-	catalogs   *catalog.Manager
-	stores     map[string]*trash.Trash // the trash and ledger of each catalog that has a warehouse, by name
 	index      *indexer.Index
-	objects    map[string]*s3.Store // by catalog
 	poller     *remote.Poller
-	servers    servers
-	faults     sync.Map                  // by catalog, why it cannot be loaded, or ""
+	catalogs   *catalog.Manager
+	tree       *tree.Tree
+	routes     sync.Map // by catalog, its *route to S3
+	state      atomic.Pointer[state]
 	server     atomic.Pointer[fs.Server] // nil while the first requests arrive
 	cleanups   []func()
+
+	// running ends with the mount, and so do the goroutines of upkeeps and retirements.
+	running              context.Context
+	stopRunning          context.CancelFunc
+	upkeeps, retirements sync.WaitGroup
+	reloading            sync.Mutex // held for a whole reload; guards retiring
+	retiring             map[*entry]bool
 }
 
 // Start mounts. Wait must follow.
 func Start(ctx context.Context, options launch.Options) (_ launch.Daemon, err error) {
-	d := &Daemon{config: options.Config, options: options, started: time.Now().UTC().Truncate(time.Second)}
+	d := &Daemon{options: options, started: time.Now().UTC().Truncate(time.Second), retiring: map[*entry]bool{}}
+	d.firstDir, _ = unix.Getwd()
 	defer func() {
 		if err != nil {
 			d.cleanUp()
 		}
 	}()
-	if err := requireWarehouse(d.config, options.Mountpoint); err != nil {
-		for _, warning := range d.config.Warnings { // they may say why it is this warehouse, and not a metastore's
+	if err := requireWarehouse(options.Config, options.Mountpoint); err != nil {
+		for _, warning := range options.Config.Warnings { // they may say why it is this warehouse, and not a metastore's
 			err = fmt.Errorf("%w; note that %s", err, warning)
 		}
 		return nil, err
 	}
-	claim, err := claimMountpoint(options.Mountpoint, d.config)
+	claim, err := claimMountpoint(options.Mountpoint, options.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -85,84 +87,101 @@ func Start(ctx context.Context, options launch.Options) (_ launch.Daemon, err er
 		return nil, err
 	}
 	d.cleanups = append(d.cleanups, d.runDir.remove)
-	return d, d.serve(ctx, options)
+	if err := os.Chdir("/"); err != nil { // or the daemon would keep its first directory's disk busy
+		return nil, err
+	}
+	for _, step := range []func(context.Context) error{d.openMonitoring, d.openIndex, d.openTree, d.serve} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	d.log.Logger().Info("mounted", "mountpoint", d.mountpoint, "pid", os.Getpid())
+	d.tellReady("Mounted at " + d.mountpoint)
+	return d, nil
 }
 
-func (d *Daemon) serve(ctx context.Context, options launch.Options) (err error) {
-	secret.Redact(d.config.Redactions)
+func (d *Daemon) openMonitoring(context.Context) (err error) {
+	cfg := d.options.Config
+	secret.Redact(cfg.Redactions)
 	if err := d.openLog(); err != nil {
 		return err
 	}
-	log := d.log.Logger()
-	if d.endpoints, err = monitor.Listen(d.config.Metrics, d.config.Pprof, log); err != nil {
-		return err
+	if d.endpoints, err = monitor.Listen(cfg.Metrics, cfg.Pprof, d.log.Logger()); err == nil {
+		d.cleanups = append(d.cleanups, d.endpoints.Close)
 	}
-	d.cleanups = append(d.cleanups, d.endpoints.Close)
-	d.local = warehouse.NewLocal(allowedRoots(d.config), d.mountpoint)
-	cache := d.config.Cache
+	return err
+}
+
+func (d *Daemon) openIndex(context.Context) (err error) {
+	cfg, cache := d.options.Config, d.options.Config.Cache
+	d.local = warehouse.NewLocal(allowedRoots(cfg), d.mountpoint)
 	d.index, err = indexer.New(d.local, indexer.Options{
 		MaxBytes: cache.MaxSize, TTL: cache.TTL, Poll: cache.Poll, MaxWatches: cache.MaxWatches,
-		PrivateDir: d.runDir.cookies(), Logger: log,
-	}, d.config.HideEmptyFiles)
+		PrivateDir: d.runDir.cookies(), Logger: d.log.Logger(),
+	}, cfg.HideEmptyFiles)
 	if err != nil {
 		return err
 	}
-	d.cleanups = append(d.cleanups, d.index.Close)
 	d.poller = remote.NewPoller(cache.Poll)
-	d.cleanups = append(d.cleanups, d.poller.Close)
+	d.cleanups = append(d.cleanups, d.index.Close, d.poller.Close)
 	d.index.ReadLogs(cache.Dir, cache.MaxDisk, formats...)
 	d.index.LimitRowText(cache.MaxText)
-	d.attachS3()
+	return nil
+}
+
+func (d *Daemon) openTree(ctx context.Context) (err error) {
 	unix.Umask(0) // each caller's own has been applied to the modes that it asks for
-	d.stores = d.newStores()
-	if d.catalogs, err = d.newManager(); err != nil {
+	none := &state{reloads: control.ReloadStatus{NeedsRemount: []string{}}}
+	first := d.nextState(none, d.options.Config)
+	if d.catalogs, err = catalog.NewManager(first.loadersSince(none), first.config.DefaultCatalog); err != nil {
 		return err
 	}
-	if store := d.stores[catalog.SessionCatalog]; store != nil {
-		if _, err := store.Ledger().Records(ctx); errors.Is(err, ledger.ErrNewerFormat) {
+	if store := first.entries[catalog.SessionCatalog].store; store != nil {
+		if err := refuseNewerFormat(ctx, store.Ledger()); err != nil {
 			return err
 		}
 	}
-	d.hints = slices.Concat(d.config.Warnings, mountHints(ctx, d.config, d.local, d.mountpoint))
-	listener, err := control.Listen(d.runDir.socket())
-	if err != nil {
-		return err
-	}
-	d.cleanups = append(d.cleanups, func() { _ = listener.Close() })
-	warehouses := map[string]string{}
-	for _, c := range d.config.Catalogs {
-		if warehouses[c.Name] = c.Warehouse; c.HasStateDir() { // which is private, and says nothing of who may read
-			warehouses[c.Name] = c.Iceberg.REST.URI
-		}
-	}
-	t := tree.New(d.catalogs, d.index, tree.Options{
-		ReadOnly: options.ReadOnly, Shared: options.AllowOther, Warehouses: warehouses, Logger: log,
+	first.hints = d.hintsOf(ctx, first.config)
+	d.state.Store(first)
+	d.tree = tree.New(d.catalogs, d.index, tree.Options{
+		ReadOnly: d.options.ReadOnly, Shared: d.options.AllowOther, Warehouses: first.warehouses(), Logger: d.log.Logger(),
 		IcebergAt: func(catalogName, dir string) catalog.Log { return icebergcatalog.At(d.disk(catalogName), dir) },
 		RootFiles: map[string]func() ([]byte, error){
 			control.StatusFile: func() ([]byte, error) { return output.JSON(d.Status()) },
 			"errors.log":       d.log.Recent,
 		},
 	})
-	for _, s := range d.stores {
-		_ = s.Ledger().Recover(ctx) // if it fails, so does loading that catalog, which says why
+	recoverLedgers(ctx, first.without(none))
+	return nil
+}
+
+func (d *Daemon) serve(context.Context) error {
+	cfg := d.options.Config
+	listener, err := control.Listen(d.runDir.socket())
+	if err != nil {
+		return err
 	}
-	server, err := fs.Mount(d.mountpoint, t, fs.Options{
-		Name: options.Source, Source: cmp.Or(sessionCatalog(d.config).Warehouse, "catfs"), Logger: log, NoExec: options.NoExec, Poll: cache.Poll, MaxInodes: cache.MaxInodes,
-		NoKernelCache: !d.config.Mount.KernelCache, NoPassthrough: !d.config.Mount.Passthrough, NoDirectMount: !d.config.Mount.Direct,
+	d.cleanups = append(d.cleanups, func() { _ = listener.Close() })
+	server, err := fs.Mount(d.mountpoint, d.tree, fs.Options{
+		Name: d.options.Source, Source: cmp.Or(sessionCatalog(cfg).Warehouse, "catfs"), Logger: d.log.Logger(),
+		NoExec: d.options.NoExec, Poll: cfg.Cache.Poll, MaxInodes: cfg.Cache.MaxInodes,
+		NoKernelCache: !cfg.Mount.KernelCache, NoPassthrough: !cfg.Mount.Passthrough, NoDirectMount: !cfg.Mount.Direct,
 	})
 	if err != nil {
 		return err
 	}
 	d.server.Store(server)
 	d.mountID = d.topmostMount()
-	d.startUpkeep(t, log)
+	d.running, d.stopRunning = context.WithCancel(context.Background())
+	d.cleanups = append(d.cleanups, d.closeStores)
+	for _, e := range d.state.Load().entries {
+		e.startUpkeep()
+	}
 	go control.Serve(listener, answer.Mount{
-		Tree: t, Status: d.Status, Unreachable: d.Unreachable, Flush: server.Flush, DropPages: server.DropPages,
-		Poll: d.poll, Show: server.Show, MeasureTrash: d.measureTrash,
-	}.Handle, log)
+		Tree: d.tree, Status: d.Status, Unreachable: d.Unreachable, Flush: server.Flush, DropPages: server.DropPages,
+		Poll: d.poll, Show: server.Show, MeasureTrash: d.measureTrash, Reload: d.Reload,
+	}.Handle, d.log.Logger())
 	d.endpoints.Serve(d.Status)
-	log.Info("mounted", "mountpoint", d.mountpoint, "pid", os.Getpid())
-	d.tellReady("Mounted at " + d.mountpoint)
 	return nil
 }
 

@@ -7,31 +7,32 @@ import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/hive"
 	icebergcatalog "github.com/catfs/catfs/catalog/iceberg"
-	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/internal/delegating"
 	"github.com/catfs/catfs/internal/metastore"
 )
 
-func (d *Daemon) openHive(ctx context.Context, c config.Catalog) (catalog.Catalog, error) {
-	client, err := metastore.New(d.serverOf(c, metastore.Name(c.Metastores)), c.Metastores)
+func (e *entry) openHive(ctx context.Context) (catalog.Catalog, error) {
+	client, err := metastore.New(e.server(metastore.Name(e.Metastores)), e.Metastores)
 	if err != nil {
 		return nil, err
 	}
-	builtIn, err := hive.Open(ctx, hive.Options{Name: c.Name, Client: client, Trash: d.stores[c.Name], Changed: d.index.Changed})
+	e.onClose(client.Close)
+	builtIn, err := hive.Open(ctx, hive.Options{Name: e.Name, Client: client, Trash: e.store, Changed: e.daemon.index.Changed})
 	if err != nil {
 		return nil, err
 	}
 	// Its Iceberg tables work with or without the extension, which Spark needs for them.
 	own, err := icebergcatalog.Open(ctx, icebergcatalog.Options{
-		Disk: d.disk(c.Name), Warehouse: c.Warehouse, Metastore: client, Name: c.Name, NoLocks: c.Iceberg.NoLocks, ReadOnly: d.options.ReadOnly, Trash: d.stores[c.Name],
+		Disk: e.daemon.disk(e.Name), Warehouse: e.Warehouse, Metastore: client, Name: e.Name, NoLocks: e.Iceberg.NoLocks, ReadOnly: e.daemon.options.ReadOnly, Trash: e.store,
 	})
 	if err != nil {
 		return nil, err
 	}
+	e.onClose(own.Close)
 	whole := delegating.Share(builtIn, own)
-	if c.Extension == "" || slices.ContainsFunc(c.Iceberg.Metastores, func(uri string) bool { return slices.Contains(c.Metastores, uri) }) {
+	if e.Extension == "" || slices.ContainsFunc(e.Iceberg.Metastores, func(uri string) bool { return slices.Contains(e.Metastores, uri) }) {
 		return whole, nil
 	}
-	extension, err := d.openIceberg(ctx, c)
+	extension, err := e.openIceberg(ctx)
 	return delegating.Wrap(whole, extension), err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	icebergcatalog "github.com/catfs/catfs/catalog/iceberg"
-	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/internal/database"
 	"github.com/catfs/catfs/internal/icebergrest"
 	"github.com/catfs/catfs/internal/metastore"
@@ -12,36 +11,41 @@ import (
 )
 
 // openIceberg opens a catalog of the type iceberg, or an extension.
-func (d *Daemon) openIceberg(ctx context.Context, c config.Catalog) (_ *icebergcatalog.Catalog, err error) {
+func (e *entry) openIceberg(ctx context.Context) (_ *icebergcatalog.Catalog, err error) {
 	options := icebergcatalog.Options{
-		Disk: d.disk(c.Name), Warehouse: c.Iceberg.Warehouse, Database: c.Iceberg.Database, Name: c.Iceberg.Name,
-		NoLocks: c.Iceberg.NoLocks, ReadOnly: d.options.ReadOnly, Trash: d.stores[c.Name],
+		Disk: e.daemon.disk(e.Name), Warehouse: e.Iceberg.Warehouse, Database: e.Iceberg.Database, Name: e.Iceberg.Name,
+		NoLocks: e.Iceberg.NoLocks, ReadOnly: e.daemon.options.ReadOnly, Trash: e.store,
 	}
-	if uris := c.Iceberg.Metastores; len(uris) > 0 {
-		if options.Metastore, err = metastore.New(d.serverOf(c, metastore.Name(uris)), uris); err != nil {
+	if uris := e.Iceberg.Metastores; len(uris) > 0 {
+		if options.Metastore, err = metastore.New(e.server(metastore.Name(uris)), uris); err != nil {
 			return nil, err
 		}
+		e.onClose(options.Metastore.Close)
 	}
-	if s := c.Iceberg.Server; s.URL != "" {
-		source, err := database.Parse(database.Config{URL: s.URL, User: s.User, Password: s.Password, Properties: s.Properties, ReadOnly: d.options.ReadOnly})
+	if s := e.Iceberg.Server; s.URL != "" {
+		source, err := database.Parse(database.Config{URL: s.URL, User: s.User, Password: s.Password, Properties: s.Properties, ReadOnly: e.daemon.options.ReadOnly})
 		if err != nil {
 			return nil, err
 		}
-		options.Server = source.Open(d.serverOf(c, source.Name))
+		options.Server = source.Open(e.server(source.Name))
 	}
-	if r := c.Iceberg.REST; r.URI != "" {
-		options.REST, err = icebergrest.New(d.serverOf(c, icebergrest.Name(r.URI)), icebergrest.Config{
+	if r := e.Iceberg.REST; r.URI != "" {
+		options.REST, err = icebergrest.New(e.server(icebergrest.Name(r.URI)), icebergrest.Config{
 			URI: r.URI, Warehouse: r.Warehouse, Prefix: r.Prefix, Headers: r.Headers, Token: r.Token, Credential: r.Credential,
-			OAuthURI: r.OAuthURI, Scope: r.Scope, Audience: r.Audience, Resource: r.Resource, HasViews: r.HasViews, OwnStorage: ownStorage(c.S3.Settings),
+			OAuthURI: r.OAuthURI, Scope: r.Scope, Audience: r.Audience, Resource: r.Resource, HasViews: r.HasViews, OwnStorage: ownStorage(e.S3.Settings),
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	if c.HasStateDir() {
-		options.StateDir = c.Warehouse
+	if e.HasStateDir() {
+		options.StateDir = e.Warehouse
 	}
-	return icebergcatalog.Open(ctx, options)
+	opened, err := icebergcatalog.Open(ctx, options)
+	if err == nil {
+		e.onClose(opened.Close)
+	}
+	return opened, err
 }
 
 // ownStorage names the Iceberg properties that some settings stand for.

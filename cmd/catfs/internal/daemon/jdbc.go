@@ -3,17 +3,18 @@ package daemon
 import (
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/jdbc"
-	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/internal/database"
 )
 
-func (d *Daemon) openJDBC(c config.Catalog) (catalog.Catalog, error) {
+func (e *entry) openJDBC() (catalog.Catalog, error) {
 	source, err := database.Parse(database.Config{
-		URL: c.JDBC.URL, User: c.JDBC.User, Password: c.JDBC.Password, Properties: c.JDBC.Properties,
-		ReadOnly: d.options.ReadOnly || !c.JDBC.Writable,
+		URL: e.JDBC.URL, User: e.JDBC.User, Password: e.JDBC.Password, Properties: e.JDBC.Properties,
+		ReadOnly: e.daemon.options.ReadOnly || !e.JDBC.Writable,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return jdbc.New(source.Open(d.serverOf(c, source.Name)), c.JDBC.Writable), nil
+	db := source.Open(e.server(source.Name))
+	e.onClose(func() { _ = db.Close() })
+	return jdbc.New(db, e.JDBC.Writable), nil
 }

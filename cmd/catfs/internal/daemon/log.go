@@ -2,6 +2,8 @@ package daemon
 
 import (
 	"cmp"
+	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/launch"
 	"github.com/catfs/catfs/cmd/catfs/internal/logging"
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // openLog gives a daemon in the background, which has no stderr, a file. LogDir may be read-only, as it is early in a boot.
@@ -34,4 +37,12 @@ func (d *Daemon) logSettings(cfg *config.Config) config.Log {
 	settings := cfg.Log
 	settings.File = cmp.Or(settings.File, d.defaultLog)
 	return settings
+}
+
+// logFailure logs an error, with the stack if it was a panic.
+func logFailure(log *slog.Logger, prefix string, err error) {
+	if caught, ok := errors.AsType[*contain.Panic](err); ok {
+		log = log.With("stack", caught.Stack)
+	}
+	log.Error(prefix + err.Error())
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,6 +42,12 @@ func (r *runDir) socket() string   { return filepath.Join(r.path, "control.sock"
 func (r *runDir) crashLog() string { return filepath.Join(r.path, "crash.log") }
 func (r *runDir) log() string      { return filepath.Join(r.path, "catfs.log") }
 func (r *runDir) cookies() string  { return filepath.Join(r.path, "cookies") }
+
+// enterNowhere changes to a working directory that does not exist, so that a relative path is an error and not another place.
+func (r *runDir) enterNowhere() error {
+	dir := filepath.Join(r.path, "nowhere")
+	return errors.Join(os.MkdirAll(dir, 0o700), os.Chdir(dir), os.Remove(dir))
+}
 
 func (r *runDir) remove() {
 	_ = os.RemoveAll(r.path)

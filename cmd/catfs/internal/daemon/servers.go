@@ -5,49 +5,53 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/internal/database"
 	"github.com/catfs/catfs/internal/icebergrest"
 	"github.com/catfs/catfs/internal/remote"
 	"github.com/catfs/catfs/internal/secret"
+	"github.com/catfs/catfs/warehouse"
 )
 
-// servers holds the servers of the catalogs that have been opened, by the catalog's name and then the server's.
-type servers struct {
-	mu        sync.Mutex
-	byCatalog map[string]map[string]*remote.Server
+// server returns one of the catalog's servers. Its name is for messages, and the same name gives the same server.
+func (e *entry) server(name string) *remote.Server {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.servers[name] == nil {
+		e.servers[name] = e.daemon.poller.Server(name, e.Timeout)
+	}
+	if e.isRetired {
+		e.servers[name].Retire()
+	}
+	return e.servers[name]
 }
 
-// serverOf returns one of a catalog's servers. Its name is for messages, and the same name gives the same server.
-func (d *Daemon) serverOf(c config.Catalog, name string) *remote.Server {
-	d.servers.mu.Lock()
-	defer d.servers.mu.Unlock()
-	if d.servers.byCatalog == nil {
-		d.servers.byCatalog = map[string]map[string]*remote.Server{}
+func (e *entry) stopPolling() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.isRetired = true
+	for _, server := range e.servers {
+		server.Retire()
 	}
-	if d.servers.byCatalog[c.Name] == nil {
-		d.servers.byCatalog[c.Name] = map[string]*remote.Server{}
-	}
-	known := d.servers.byCatalog[c.Name]
-	if known[name] == nil {
-		known[name] = d.poller.Server(name, c.Timeout)
-	}
-	return known[name]
 }
 
-func (s *servers) of(catalogName string) []*remote.Server {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Values(s.byCatalog[catalogName]))
+func (e *entry) allServers() []*remote.Server {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Values(e.servers))
 }
 
-func (s *servers) requests(catalogName string) (count uint64) {
-	for _, server := range s.of(catalogName) {
+func (e *entry) requests() (count uint64) {
+	for _, server := range e.allServers() {
 		count += server.Requests()
 	}
 	return count
+}
+
+// isPolled reports whether the catalog is on a server, or has read from one.
+func (e *entry) isPolled() bool {
+	return serverAddress(e.Catalog) != "" || slices.ContainsFunc(e.Dirs(), warehouse.IsObject) || len(e.allServers()) > 0
 }
 
 // poll asks a catalog's servers again, or with no name, all servers.
@@ -55,8 +59,10 @@ func (d *Daemon) poll(ctx context.Context, catalogName string) error {
 	if catalogName == "" {
 		return d.poller.Sync(ctx)
 	}
-	for _, server := range d.servers.of(catalogName) {
-		server.Sync(ctx)
+	if e := d.state.Load().entries[catalogName]; e != nil {
+		for _, server := range e.allServers() {
+			server.Sync(ctx)
+		}
 	}
 	return ctx.Err()
 }

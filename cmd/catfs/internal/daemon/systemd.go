@@ -21,4 +21,8 @@ func (d *Daemon) tellSystemd(status string, states ...string) {
 
 func (d *Daemon) tellReady(status string) { d.tellSystemd(status, systemd.SdNotifyReady) }
 
+func (d *Daemon) tellReloading() {
+	d.tellSystemd("Reloading", systemd.SdNotifyReloading, systemd.SdNotifyMonotonicUsec())
+}
+
 func (d *Daemon) tellStopping() { d.tellSystemd("Unmounting", systemd.SdNotifyStopping) }

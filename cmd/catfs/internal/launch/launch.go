@@ -33,6 +33,7 @@ type Options struct {
 type Daemon interface {
 	Status() *control.Status
 	Unreachable() []string
+	Reload(ctx context.Context) (*control.Reloaded, error)
 	// Detach is for one that Spawn started.
 	Detach() error
 	Wait(ctx context.Context) error

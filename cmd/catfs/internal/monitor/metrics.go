@@ -44,6 +44,12 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	m.counter("log_records", logged, s.Log.Warnings, "level", "warn")
 	m.counter("log_records", logged, s.Log.Errors, "level", "error")
 
+	const reloads = "Times that the config was read again."
+	m.counter("reloads", reloads, s.Reloads.Succeeded, "result", "succeeded")
+	m.counter("reloads", reloads, s.Reloads.Failed, "result", "failed")
+	m.gauge("last_reload_failed", "1 if the last reload was refused.", oneIf(s.Reloads.Error != ""))
+	m.gauge("settings_needing_remount", "Keys whose values in the config are not those in effect.", float64(len(s.Reloads.NeedsRemount)))
+
 	for _, catalog := range s.Catalogs {
 		m.gauge("catalog_loaded", "1 if the catalog has been opened.", oneIf(catalog.Loaded), "catalog", catalog.Name)
 		m.gauge("catalog_failing", "1 if the catalog cannot be opened.", oneIf(catalog.Error != ""), "catalog", catalog.Name)

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,80 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/catalog/embedded"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
-	"github.com/catfs/catfs/indexer"
-	"github.com/catfs/catfs/indexer/delta"
-	"github.com/catfs/catfs/indexer/iceberg"
-	"github.com/catfs/catfs/internal/delegating"
 	"github.com/catfs/catfs/warehouse"
 	"github.com/catfs/catfs/warehouse/ledger"
 	"github.com/catfs/catfs/warehouse/trash"
 )
-
-// formats are read in this order: a Delta table may keep Iceberg metadata too, which follows its log.
-var formats = []indexer.Format{delta.Format(), iceberg.Format()}
-
-// openCatalog opens a catalog of each type that the config allows.
-func (d *Daemon) openCatalog(ctx context.Context, c config.Catalog) (catalog.Catalog, error) {
-	if c.Type == catalog.Iceberg {
-		return d.openIceberg(ctx, c)
-	}
-	if c.Type == catalog.Hive {
-		return d.openHive(ctx, c)
-	}
-	if c.Type == "jdbc" {
-		return d.openJDBC(c)
-	}
-	builtIn, err := embedded.Open(ctx, d.stores[c.Name], embedded.Layout(c.Layout)) // a memory catalog differs only in its ledger
-	if err != nil || c.Extension == "" {
-		return builtIn, err
-	}
-	extension, err := d.openIceberg(ctx, c)
-	return delegating.Wrap(builtIn, extension), err
-}
-
-func (d *Daemon) newStores() map[string]*trash.Trash {
-	stores := map[string]*trash.Trash{}
-	for _, c := range d.config.Catalogs {
-		if c.Warehouse == "" {
-			continue
-		}
-		stores[c.Name] = trash.New(ledger.New(ledger.Options{
-			Warehouse: c.Warehouse, Local: d.index.Of(c.Name).Local(), Store: d.index.Of(c.Name), Changed: d.index.Changed,
-			ReadOnly: d.options.ReadOnly, InMemory: c.Type == "memory", Tenant: tenantOf(d.config, c),
-		}))
-	}
-	return stores
-}
-
-// tenantOf gives a catalog on a server a ledger of its own if its warehouse is another catalog's too, as Spark's often is.
-func tenantOf(cfg *config.Config, c config.Catalog) string {
-	isShared := slices.ContainsFunc(cfg.Catalogs, func(other config.Catalog) bool { return other.Name != c.Name && other.Warehouse == c.Warehouse })
-	if isShared && c.Name != catalog.SessionCatalog && serverAddress(c) != "" {
-		return c.Name
-	}
-	return ""
-}
-
-func (d *Daemon) newManager() (*catalog.Manager, error) {
-	loaders := map[string]catalog.Loader{}
-	for _, c := range d.config.Catalogs {
-		loaders[c.Name] = func(ctx context.Context) (catalog.Catalog, error) {
-			if c.Unsupported != "" {
-				return nil, warehouse.Refuse(unix.EOPNOTSUPP, "%s", c.Unsupported)
-			}
-			opened, err := d.openCatalog(ctx, c)
-			d.faults.Store(c.Name, faultText(err))
-			return opened, err
-		}
-		d.faults.Store(c.Name, cmp.Or(c.Unsupported, faultText(checkDatabase(c))))
-	}
-	return catalog.NewManager(loaders, d.config.DefaultCatalog)
-}
 
 func sessionCatalog(cfg *config.Config) config.Catalog {
 	return cfg.Catalogs[slices.IndexFunc(cfg.Catalogs, func(c config.Catalog) bool { return c.Name == catalog.SessionCatalog })]
