@@ -18,8 +18,8 @@ sbin=$(realpath /sbin); mkdir sbin; cp -L /sbin/mount.fuse sbin/
 mount --bind sbin "$sbin"
 for dir in /run /var/log /usr/local/bin; do mount -t tmpfs none $dir; done
 ln -s "$CATFS" /usr/local/bin/catfs
-umount -lca -t fuse.catfs # other tests' mounts, which this would keep alive
-trap 'umount -lca -t fuse.catfs' EXIT
+umount -lca -t fuse.catfs 2>/dev/null || true # other tests' mounts, which this would keep alive
+trap 'umount -lca -t fuse.catfs 2>/dev/null || true' EXIT
 catfs() { env -i "$CATFS" "$@"; }
 fails() { "${@:2}" 2>&1 && echo "no failure" || [ $? = "$1" ] || echo "another exit code"; }
 gone() { while [ -e "$1" ]; do sleep 0.01; done; }

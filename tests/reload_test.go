@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,6 +42,9 @@ func TestAReloadShowsAtOnceAndLeavesTheRestWarm(t *testing.T) {
 	inside, err := os.Open(l.table("t"))
 	must(t, err)
 	defer func() { _ = inside.Close() }()
+	left, err := os.Open(l.point + "/x/default/t")
+	must(t, err)
+	defer func() { _ = left.Close() }()
 
 	l.reload("added new changed x removed gone", `catalog.x.warehouse = "b"`, `catalog.new.warehouse = "c"`, `default_catalog = "new"`)
 	before := l.status()
@@ -50,6 +54,9 @@ func TestAReloadShowsAtOnceAndLeavesTheRestWarm(t *testing.T) {
 	}
 	if names, err := inside.Readdirnames(0); err != nil || len(names) != 1 {
 		t.Errorf("a directory that was open lists %q, %v", names, err)
+	}
+	if names, err := left.Readdirnames(0); !errors.Is(err, unix.ESTALE) {
+		t.Errorf("a directory of the old catalog lists %q, %v", names, err)
 	}
 	l.shows("cd ..; find . -type f | sort; [ ! -e gone ]", "./new/default/t/c ./spark_catalog/default/t/p=1/f ./x/default/t/b")
 	l.wantText(l.ok("files", "t"), "/new/default/t/c")
@@ -162,11 +169,12 @@ func TestOpenFilesAndWritesOutlastAReload(t *testing.T) {
 			_, err = output.Read(make([]byte, 16))
 			must(t, err)
 
-			l.configure(next, `log.level = "debug"`)
+			l.configure(next)
 			l.ok("reload")
 			if text, err := io.ReadAll(reader); string(text) != "id\n1\n" || err != nil {
 				t.Errorf("an open file reads %q, %v", text, err)
 			}
+			time.Sleep(2500 * time.Millisecond) // an old catalog that nothing held would be closed by then
 			_, _ = io.WriteString(input, "\n")
 			must(t, writers.Wait())
 			l.shows("cd "+l.dir+"; cat a/t/p=1/{new.csv,_hidden}; ls b/t/p=1", "id 2 a b")

@@ -36,6 +36,8 @@ type draft struct {
 	file *spooledFile
 	// staged is nil while file is the published one.
 	staged *ledger.Staged
+	// release ends its hold on the ledger that it began in.
+	release func()
 
 	exclusive bool // it must not replace a file
 	synced    bool
@@ -56,7 +58,7 @@ func (s *site) newDraft(ctx context.Context, name string, dir warehouse.Info, ex
 	if err != nil {
 		return nil, err
 	}
-	return &draft{site: s, name: name, file: newSpooledFile(file), staged: staged, exclusive: exclusive}, nil
+	return &draft{site: s, name: name, file: newSpooledFile(file), staged: staged, exclusive: exclusive, release: s.keeper.Ledger().Hold()}, nil
 }
 
 // stage makes an empty file that can take a name here.
@@ -90,7 +92,7 @@ func (s *site) openDraft(ctx context.Context, name string) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &draft{site: s, name: name, file: newSpooledFile(file)}, nil
+	return &draft{site: s, name: name, file: newSpooledFile(file), release: s.keeper.Ledger().Hold()}, nil
 }
 
 func (s *site) openPublished(ctx context.Context, name string) (*warehouse.File, error) {

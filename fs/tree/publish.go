@@ -84,6 +84,7 @@ func (d *draft) Close(ctx context.Context, at Place) (trashed bool, err error) {
 
 // abandon closes the draft, and deletes what is pending.
 func (d *draft) abandon() {
+	defer d.release()
 	_ = d.file.Close()
 	if d.staged != nil {
 		_ = warehouse.Unlink(d.staged.Path)

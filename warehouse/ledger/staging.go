@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +22,8 @@ const notesName = "notes"
 
 // staging is this mount's private directory for what is not yet part of the warehouse.
 type staging struct {
+	holds atomic.Int32
+
 	mu    sync.Mutex
 	dir   string
 	notes *warehouse.File
@@ -130,12 +133,14 @@ func (p *Staged) Release() {
 	p.staging.inUse--
 }
 
-// IsStaging reports whether any path of Stage has yet to be released.
-func (l *Ledger) IsStaging() bool {
-	l.staging.mu.Lock()
-	defer l.staging.mu.Unlock()
-	return l.staging.inUse > 0
+// Hold says that a file is open for writing, and so may be staged at any time until release is called.
+func (l *Ledger) Hold() (release func()) {
+	l.staging.holds.Add(1)
+	return sync.OnceFunc(func() { l.staging.holds.Add(-1) })
 }
+
+// IsHeld reports whether any Hold has yet to be released.
+func (l *Ledger) IsHeld() bool { return l.staging.holds.Load() > 0 }
 
 // Close gives up the staging directory, so that Sweep, of this ledger or another, takes it.
 func (l *Ledger) Close() {

@@ -29,7 +29,7 @@ func (d *Daemon) retire(e, successor *entry) {
 				e.objects.Load().CloseIdle()
 			}
 			if ownsStore {
-				d.waitUntil(func() bool { return !e.store.Ledger().IsStaging() })
+				d.waitUntil(func() bool { return !e.store.Ledger().IsHeld() })
 				e.closeStore()
 			}
 			return nil
