@@ -59,7 +59,7 @@ func TestLargeTypes(t *testing.T) {
 		_, err := ParseColumns("c " + strings.Repeat("array<", 1<<19))
 		return err
 	}, "no more than 500 levels")
-	fields := make([]string, 5000)
+	fields := make([]string, 2000)
 	for i := range fields {
 		fields[i] = fmt.Sprintf("f%d:int", i)
 	}

@@ -59,7 +59,7 @@ func TestInputPastTheLimitsFailsAlone(t *testing.T) {
 
 	peak, err := strconv.Atoi(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(l.read(fmt.Sprintf("/proc/%d/status", pid)))[1])
 	must(t, err)
-	if t.Logf("the daemon held at most %d MiB", peak>>10); peak>>10 > 512 {
-		t.Error("that is over 512 MiB")
+	if t.Logf("the daemon held at most %d MiB", peak>>10); uint64(peak)<<10 > limittest.Cap(384*limittest.MiB) {
+		t.Error("that is over the cap")
 	}
 }

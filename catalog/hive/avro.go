@@ -11,6 +11,7 @@ import (
 	hms "github.com/beltran/gohive/hive_metastore"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 // The Avro SerDe reads every file with the schema in a parameter, if there is one. The stored columns do not follow its changes.
@@ -86,7 +87,7 @@ func (t *table) readAvroSchema() {
 	}
 	var record avroType
 	stored, backfill := t.Columns, map[string]string{}
-	if t.Columns = nil; json.Unmarshal([]byte(literal), &record) != nil {
+	if t.Columns = nil; limit.JSON(literal) != nil || json.Unmarshal([]byte(literal), &record) != nil {
 		return
 	}
 	for _, f := range record.Fields {

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/catfs/catfs/catalog"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 const (
@@ -127,6 +128,9 @@ func sparkFields(parameters map[string]string) ([]sparkField, error) {
 			return nil, errors.New("a part of it is missing")
 		}
 		text = cmp.Or(strings.Join(parts, ""), "{}")
+	}
+	if err := limit.JSON(text); err != nil {
+		return nil, err
 	}
 	var root sparkType
 	err := json.Unmarshal([]byte(text), &root)

@@ -2,10 +2,11 @@ package delta
 
 import "fmt"
 
+// maxActionBytes has room for the widest schema. An action is held whole while it is decoded.
+var maxActionBytes int64 = 64 << 20
+
 const (
-	// maxActionBytes has room for the widest schema. An action is held whole while it is decoded.
-	maxActionBytes = 64 << 20
-	maxJSONBytes   = 16 << 30
+	maxJSONBytes = 16 << 30
 	// maxActions is for one commit, or for all the files of one checkpoint, whose rows may compress to nothing.
 	maxActions = 100_000_000
 )

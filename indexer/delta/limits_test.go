@@ -41,12 +41,11 @@ func TestLogsPastTheLimits(t *testing.T) {
 		mebibytes uint64
 		cause     string
 	}{
-		"long action": {commit(sound + `{"add":{"path":"` + strings.Repeat("a", 2*maxActionBytes)), 300, "action 3 is over 64 MiB: restore it"},
 		"deep action": {commit(sound + `{"commitInfo":{"operation":` + strings.Repeat("[", 1<<20)), 4, "exceeded max depth: restore it"},
 		"long path":   {commit(sound + `{"add":{"path":"` + strings.Repeat("a/", 1<<19) + `"}}`), 16, "over 4096 bytes: restore"},
 		"deep schema": {commit(opening(nestedSchema(3000))), 4, "nested over 500 deep"},
 		"deep lists":  {commit(opening(structOf(fieldJSON("a", limittest.Nest(`{"type":"array","elementType":`, `"long"`, "}", limit.Depth+1))))), 4, "nested over 500 deep"},
-		"wide schema": {commit(opening(structOf(slices.Repeat([]string{"{}"}, 1<<20)...))), 32, "over 100000 fields"},
+		"wide schema": {commit(opening(structOf(slices.Repeat([]string{"{}"}, 8*limit.Fields)...))), 32, "over 100000 fields"},
 		"huge scale":  {commit(opening(structOf(fieldJSON("d", `"decimal(9,2000000000)"`)))), 4, "has the type decimal(9,2000000000)"},
 		"partitions":  {commit(opening(idAndP, slices.Repeat([]string{"p"}, 101)...)), 4, "over 100 partition columns"},
 		"rows":        {map[string]string{firstCheckpoint: withRows(t, checkpointOf(t, sound), maxActions+1)}, 4, "over 100 million actions: restore it"},
@@ -63,15 +62,27 @@ func TestLogsPastTheLimits(t *testing.T) {
 	})
 }
 
+func TestTheLimitIsForEachAction(t *testing.T) {
+	defer func(usual int64) { maxActionBytes = usual }(maxActionBytes)
+	maxActionBytes = limittest.MiB
+	padding := func(bytes int) string { return `{"txn":"` + strings.Repeat("x", bytes) + `"}` + "\n" }
+	root := newTable(t).write(t, map[string]string{
+		commitName(0): opening(idAndP) + strings.Repeat(padding(limittest.MiB-20), 2) + `{"add":{"path":"last"}}`, commitName(1): padding(16 * limittest.MiB),
+	})
+	v, err := root.load(t, "v0", nil)
+	if err != nil || len(v.Files) != 1 {
+		t.Fatal(v, err)
+	}
+	limittest.Refused(t, 5*limittest.MiB, func() error { _, err := root.load(t, "", v); return err }, "action 1 is over 1 MiB: restore it")
+}
+
 func TestLogsWithinTheLimits(t *testing.T) {
-	fields := make([]string, 20_000)
+	fields := make([]string, 5000)
 	for i := range fields {
 		fields[i] = fieldJSON(fmt.Sprint("c", i), `"long"`)
 	}
 	deepAndWide := strings.Replace(nestedSchema(limit.Depth-1), `"long"`, structOf(fields...), 1)
-	// Together these actions are longer than one may be.
-	padding := strings.Repeat(`{"txn":"`+strings.Repeat("x", 1<<20)+`"}`+"\n", 70)
-	root := newTable(t).write(t, map[string]string{commitName(0): opening(deepAndWide) + padding + `{"add":{"path":"last"}}`})
+	root := newTable(t).write(t, map[string]string{commitName(0): opening(deepAndWide) + `{"add":{"path":"last"}}`})
 	limittest.Bounded(t, 64*limittest.MiB, func() {
 		if v, err := root.load(t, "", nil); err != nil || len(v.Files) != 1 {
 			t.Error(v, err)

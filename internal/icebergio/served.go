@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/catfs/catfs/internal/contain"
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/internal/reshape"
 )
 
@@ -71,6 +72,9 @@ func forgetServed(location string) {
 
 func (s *Served) read(text []byte) (err error) {
 	defer reshape.Recover(&err)
+	if err := limit.JSON(text); err != nil {
+		return err
+	}
 	if s.metadata.Metadata, err = table.ParseMetadataBytesDeferredSnapshots(text); err != nil {
 		err = explain(text, err)
 	}

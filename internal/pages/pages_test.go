@@ -89,7 +89,7 @@ func TestPagesThatClaimTooMuch(t *testing.T) {
 }
 
 func TestTheBestCompressionIsTaken(t *testing.T) {
-	zeros := make([]byte, 4<<20)
+	zeros := make([]byte, 1<<20)
 	for _, kind := range codecs[:len(codecs)-1] {
 		page := pageOf(len(zeros), compressed(kind, zeros))
 		if data, err := readValue(bytes.NewReader(page), len(page), kind); err != nil || !bytes.Equal(data, zeros) {

@@ -136,14 +136,14 @@ func parseAndBind(text string, table []catalog.Column) (*Filter, error) {
 
 func TestPredicatesPastTheLimits(t *testing.T) {
 	for name, test := range map[string]struct{ text, cause string }{
-		"long":          {strings.Repeat("(", 64<<20), "longer than 1 MiB: shorten it"},
+		"long":          {strings.Repeat("(", 16<<20), "longer than 1 MiB: shorten it"},
 		"deep":          {strings.Repeat("(", MaxLength), "nested more than 100 deep: flatten it"},
 		"negated":       {strings.Repeat("not ", MaxLength/4), "nested more than 100 deep: flatten it"},
 		"pattern":       {"s like '" + strings.Repeat("%a", MaxLength/4) + "'", "longer than 64 KiB: shorten it"},
-		"unknown names": {"n in (" + listOf(100_000, "c%d", ",") + ")", "there is no column c0"},
+		"unknown names": {"n in (" + listOf(20_000, "c%d", ",") + ")", "there is no column c0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			limittest.Refused(t, 256*limittest.MiB, func() error { _, err := parseAndBind(test.text, columns); return err }, test.cause)
+			limittest.Refused(t, 64*limittest.MiB, func() error { _, err := parseAndBind(test.text, columns); return err }, test.cause)
 		})
 	}
 }

@@ -83,11 +83,8 @@ func Parse(text string) (*Predicate, error) {
 	if len(text) > MaxLength {
 		return nil, errorAt(text, MaxLength, "it is longer than %d MiB: shorten it, or run several", MaxLength>>20)
 	}
-	tokens, err := tokenize(text)
-	if err != nil {
-		return nil, err
-	}
-	p := &parser{text: text, tokens: tokens}
+	p := &parser{text: text}
+	p.advance()
 	parsed := &Predicate{text: text, root: p.anyOf()}
 	if p.take("at") {
 		parsed.zone = p.zone()
@@ -101,20 +98,22 @@ func Parse(text string) (*Predicate, error) {
 	return parsed, nil
 }
 
-// parser sees only the end after its first error.
+// parser reads one token ahead, and sees only the end after its first error.
 type parser struct {
-	text   string
-	tokens []token
-	depth  int
-	err    *Error
+	text  string
+	ahead token
+	depth int
+	err   *Error
 }
 
-func (p *parser) next() token { return p.tokens[0] }
+func (p *parser) next() token { return p.ahead }
+
+func (p *parser) advance() { p.ahead, p.err = tokenAfter(p.text, p.ahead.end) }
 
 func (p *parser) pop() token {
 	t := p.next()
 	if t.kind != endToken {
-		p.tokens = p.tokens[1:]
+		p.advance()
 	}
 	return t
 }
@@ -135,7 +134,7 @@ func (p *parser) need(text string) {
 
 func (p *parser) fail(format string, args ...any) {
 	if p.err == nil {
-		p.err, p.tokens = errorAt(p.text, p.next().at, format, args...), p.tokens[len(p.tokens)-1:]
+		p.err, p.ahead = errorAt(p.text, p.next().at, format, args...), token{}
 	}
 }
 

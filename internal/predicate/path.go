@@ -57,10 +57,10 @@ func unescape(name string) string {
 // String returns the filter as a predicate with no symbol for a comparison, and with its zone if that matters.
 func (f *Filter) String() string {
 	text := f.predicate.text
-	tokens, _ := tokenize(text)
 	var out strings.Builder
-	for i, t := range tokens[:len(tokens)-1] {
-		if i > 0 && !slices.ContainsFunc([]string{"(", ",", "."}, tokens[i-1].is) && !slices.ContainsFunc([]string{")", ",", "."}, t.is) {
+	var last token
+	for t, _ := tokenAfter(text, 0); t.kind != endToken; t, _ = tokenAfter(text, t.end) {
+		if out.Len() > 0 && !slices.ContainsFunc([]string{"(", ",", "."}, last.is) && !slices.ContainsFunc([]string{")", ",", "."}, t.is) {
 			out.WriteByte(' ')
 		}
 		if by, found := t.comparison(); found && t.kind == symbolToken {
@@ -68,6 +68,7 @@ func (f *Filter) String() string {
 		} else {
 			out.WriteString(text[t.at:t.end])
 		}
+		last = t
 	}
 	if f.predicate.zone == nil && f.zone != time.UTC && f.usesZone {
 		fmt.Fprintf(&out, " at time zone '%s'", f.zone)

@@ -33,21 +33,15 @@ var (
 	symbol   = regexp.MustCompile(`^(<>|[<>!=]=|[<>=(),.])`)
 )
 
-func tokenize(text string) ([]token, error) {
-	var tokens []token
-	for at := 0; ; {
-		if at = len(text) - len(strings.TrimLeftFunc(text[at:], unicode.IsSpace)); at == len(text) {
-			return append(tokens, token{at: at, end: at}), nil
-		}
-		t, err := tokenAt(text, at)
-		if err != nil {
-			return nil, err
-		}
-		tokens, at = append(tokens, t), t.end
+// tokenAfter passes over spaces. With an error it returns the end.
+func tokenAfter(text string, at int) (token, *Error) {
+	if at = len(text) - len(strings.TrimLeftFunc(text[at:], unicode.IsSpace)); at == len(text) {
+		return token{at: at, end: at}, nil
 	}
+	return tokenAt(text, at)
 }
 
-func tokenAt(text string, at int) (token, error) {
+func tokenAt(text string, at int) (token, *Error) {
 	rest := text[at:]
 	if strings.IndexByte("'\"`", rest[0]) >= 0 {
 		return quotedAt(text, at)
@@ -70,7 +64,7 @@ func tokenAt(text string, at int) (token, error) {
 }
 
 // quotedAt reads up to the closing quote. A doubled one stands for itself, and a backslash is plain text.
-func quotedAt(text string, at int) (token, error) {
+func quotedAt(text string, at int) (token, *Error) {
 	quote, rest := text[at:at+1], text[at+1:]
 	var content strings.Builder
 	for {

@@ -15,6 +15,9 @@ import (
 // MiB is the unit of the caps.
 const MiB = 1 << 20
 
+// Cap gives a cap on memory the room that the race detector needs, if that is on.
+func Cap(bytes uint64) uint64 { return bytes * raceBytes }
+
 // Bounded fails the test if work allocates more than a cap, counting what it frees, or is slow.
 // Its time is the processor's, so a busy machine does not fail it. No other test may run beside it.
 func Bounded(t testing.TB, maxBytes uint64, work func()) {
@@ -24,7 +27,7 @@ func Bounded(t testing.TB, maxBytes uint64, work func()) {
 	bytes, used := spent()
 	bytes, used = bytes-bytesBefore, used-timeBefore
 	t.Logf("%.1f MiB in %v", float64(bytes)/MiB, used.Round(time.Millisecond))
-	if bytes > maxBytes*raceBytes || used > 5*time.Second*raceTime {
+	if bytes > Cap(maxBytes) || used > 5*time.Second*raceTime {
 		t.Errorf("it allocated %d MiB, of %d allowed, and took %v", bytes/MiB, maxBytes/MiB, used)
 	}
 }

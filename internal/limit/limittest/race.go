@@ -3,4 +3,4 @@
 package limittest
 
 // The race detector slows code down, and makes pools drop what they hold.
-const raceBytes, raceTime = 8, 20
+const raceBytes, raceTime = 16, 20

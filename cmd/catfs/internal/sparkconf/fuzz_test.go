@@ -137,7 +137,7 @@ func TestFilesPastTheLimits(t *testing.T) {
 		"pipe":             {include("pipe", 1), "is a pipe; make it a file", 1},
 		"loop":             {include(HiveSite, 2), "form a loop", 1},
 		"many files":       {include("small", 1000), "over 100 files; merge", 4},
-		"many bytes":       {include("large", 99), "over 16 MiB; remove", 256},
+		"many bytes":       {include("large", 99), "over 8 MiB; remove", 128},
 		"deep":             {strings.Repeat("<a>", 1<<20), "nested over 100 deep", 32},
 		"deep in property": {"<property>" + strings.Repeat("<a>", 1<<20), "nested over 100 deep", 32},
 		"deep in include":  {`<include href="small">` + strings.Repeat("<a>", 1<<20), "nested over 100 deep", 32},
@@ -161,9 +161,9 @@ func TestVariablesThatDouble(t *testing.T) {
 	}, "over 64 KiB", "write the value out")
 
 	dir := t.TempDir()
-	put(t, filepath.Join(dir, sparkEnv), "A="+known["v0"].Value+"\n"+strings.Repeat("HADOOP_CONF_DIR="+strings.Repeat("$A", 10_000)+"\n", 10))
+	put(t, filepath.Join(dir, sparkEnv), "A="+known["v0"].Value+"\n"+"HADOOP_CONF_DIR="+strings.Repeat("$A", 10_000))
 	t.Setenv("HADOOP_CONF_DIR", "")
-	limittest.Bounded(t, 128*limittest.MiB, func() {
+	limittest.Bounded(t, 64*limittest.MiB, func() {
 		if _, warnings := ClassPath(dir, ""); len(warnings) != 1 || !strings.Contains(warnings[0], "export HADOOP_CONF_DIR") {
 			t.Errorf("the warnings are %.200q", warnings)
 		}

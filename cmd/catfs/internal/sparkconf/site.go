@@ -21,7 +21,7 @@ const (
 	maxIncludeDepth = 10
 	maxNesting      = 100
 	maxSiteFiles    = 100
-	maxSiteBytes    = 4 * maxFileSize
+	maxSiteBytes    = 2 * maxFileSize
 )
 
 // Site is a Hadoop configuration, by property name. Its values have yet to be expanded.
