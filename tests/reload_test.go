@@ -38,7 +38,6 @@ func (l *lake) reload(want string, lines ...string) {
 func TestAReloadShowsAtOnceAndLeavesTheRestWarm(t *testing.T) {
 	l := newLake(t).add("t/p=1/f", "../a/t/a", "../b/t/b", "../c/t/c").mountConfigured(`catalog.x.warehouse = "a"`, `catalog.gone.warehouse = "c"`)
 	l.shows("cd ..; find . -type f | sort; [ ! -e new ]", "./gone/default/t/c ./spark_catalog/default/t/p=1/f ./x/default/t/a")
-	watcher := l.watch()
 	inside, err := os.Open(l.table("t"))
 	must(t, err)
 	defer func() { _ = inside.Close() }()
@@ -46,8 +45,8 @@ func TestAReloadShowsAtOnceAndLeavesTheRestWarm(t *testing.T) {
 	must(t, err)
 	defer func() { _ = left.Close() }()
 
-	l.reload("added new changed x removed gone", `catalog.x.warehouse = "b"`, `catalog.new.warehouse = "c"`, `default_catalog = "new"`)
 	before := l.status()
+	l.reload("added new changed x removed gone", `catalog.x.warehouse = "b"`, `catalog.new.warehouse = "c"`, `default_catalog = "new"`)
 	l.shows("find . -type f", "./default/t/p=1/f")
 	if after := l.status(); after.Cache.Misses != before.Cache.Misses || after.Kernel.Requests["readdir"] != before.Kernel.Requests["readdir"] {
 		t.Errorf("a catalog that did not change was read again: %+v, then %+v", before, after)
@@ -61,14 +60,15 @@ func TestAReloadShowsAtOnceAndLeavesTheRestWarm(t *testing.T) {
 	l.shows("cd ..; find . -type f | sort; [ ! -e gone ]", "./new/default/t/c ./spark_catalog/default/t/p=1/f ./x/default/t/b")
 	l.wantText(l.ok("files", "t"), "/new/default/t/c")
 	l.wantText(l.read(l.point+"/.meta/duckdb.sql"), "/new/default/t")
-	for seen := ""; !strings.Contains(seen, "new") || !strings.Contains(seen, "gone"); {
-		seen += watcher.next().String()
-	}
 	l.add("../b/t/later").eventually("a new file of the changed catalog", func() bool { return l.sh("ls ../x/default/t") == "b later" })
 
+	watcher := l.watch()
 	l.configure()
 	must(t, l.daemon.Process.Signal(unix.SIGHUP))
 	l.eventually("SIGHUP to reload", func() bool { return l.sh("ls ..") == "spark_catalog" })
+	if change := watcher.next().String(); !strings.Contains(change, "new") {
+		t.Errorf("catfs watch reports %s", change)
+	}
 	if got := l.metric(`catfs_reloads_total{result="succeeded"}`); got != 2 {
 		t.Errorf("%v reloads", got)
 	}

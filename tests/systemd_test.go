@@ -31,7 +31,8 @@ func (s service) exec(key string) *exec.Cmd {
 	_, line, _ := strings.Cut(s.unit, "\n"+key+"=")
 	line, _, _ = strings.Cut(line, "\n")
 	command := exec.CommandContext(s.ctx, "sh", "-c", "exec "+line)
-	command.Env = append(s.command().Env, "NOTIFY_SOCKET="+s.dir+"/notify", "MOUNTPOINT="+s.point, "OPTIONS=defaults")
+	command.Env = s.command().Env
+	command.Env = append(command.Env, "NOTIFY_SOCKET="+s.dir+"/notify", "MOUNTPOINT="+s.point, "OPTIONS=defaults")
 	return command
 }
 
