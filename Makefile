@@ -22,7 +22,7 @@ RUFF          := $(TOOLS)/ruff/bin/ruff
 ISOLATED      := tests/servers/isolated
 SERVER_TESTS   = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build servers' ./catalog ./cmd ./internal ./tests)))
 
-.PHONY: build test test-engines install-engines test-servers test-python bench lint lint-go lint-python need-java need-venv need-micromamba
+.PHONY: build test pins test-engines install-engines test-servers test-python bench lint lint-go lint-python need-java need-venv need-micromamba
 .DELETE_ON_ERROR:
 
 build:
@@ -32,6 +32,10 @@ include packaging/dist.mk tests/fuzz.mk
 
 test:
 	go test -timeout 25m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
+
+# Adds new commands, flags, keys, paths and exported names to the lists in tests/compat/testdata.
+pins:
+	CATFS_RECORD_PINS=1 go test -count=1 -p 1 -run '^TestPinned' ./cmd/catfs/internal/cli ./cmd/catfs/internal/config ./tests/compat ./tests
 
 # Its two halves run side by side, as each does much waiting.
 test-engines: build install-engines
