@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/catfs/catfs/internal/limit"
 	"github.com/catfs/catfs/internal/limit/limittest"
 )
 
@@ -62,4 +63,19 @@ func TestInputPastTheLimitsFailsAlone(t *testing.T) {
 	if t.Logf("the daemon held at most %d MiB", peak>>10); uint64(peak)<<10 > limittest.Cap(384*limittest.MiB) {
 		t.Error("that is over the cap")
 	}
+}
+
+func TestInputAtTheLimitsIsServed(t *testing.T) {
+	l := newLake(t)
+	l.commitDelta("deep", 0, deltaProtocol, deltaMetadata("", "", limittest.Nest(`{"name":"a","type":{"type":"struct","fields":[`, idField, "]}}", limit.Depth-1)))
+	for i := range limit.PartitionColumns + 20 {
+		l.write(fmt.Sprintf("wide/k%03d=1/f.parquet", i), parquetFileOf(t, "id", int64(i)))
+	}
+	l.mount()
+	if d := l.describe("deep"); len(d.Columns) != 1 || strings.Count(d.Columns[0].Type, "struct<") != limit.Depth-1 {
+		t.Errorf("the deep table is described as %.200v", d)
+	}
+	l.wantText(l.read(l.point+"/.meta/duckdb.sql"), "deep")
+	l.wantText(l.describe("wide").warned(), "over 100 partition columns")
+	l.shows(`catfs cat wide | wc -l; catfs head wide -n 110 | wc -l; catfs files wide --where 'k007 = 1' | wc -l`, "121 111 1")
 }

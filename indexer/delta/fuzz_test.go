@@ -242,12 +242,12 @@ func FuzzSchema(f *testing.F) {
 // FuzzStatistics writes one value's statistics as writers do, cut and rounded. A filter for that value must keep the file.
 func FuzzStatistics(f *testing.F) {
 	f.Add("it's long\uFFFD?", int64(1767225600123456), 0.1, uint8(4), `{"minValues":{"c":1e999},"maxValues":{"c":"x"},"nullCount":{"c":[]}}`)
-	f.Fuzz(func(t *testing.T, word string, whole int64, real float64, cut uint8, anything string) {
-		if !utf8.ValidString(word) || math.IsNaN(real) || math.IsInf(real, 0) {
+	f.Fuzz(func(t *testing.T, word string, whole int64, fraction float64, cut uint8, anything string) {
+		if !utf8.ValidString(word) || math.IsNaN(fraction) || math.IsInf(fraction, 0) {
 			return
 		}
 		prefix := string([]rune(word)[:min(int(cut), utf8.RuneCountInString(word))])
-		moment, double := time.UnixMicro(whole%(1<<55)).UTC(), strconv.FormatFloat(real, 'g', -1, 64)
+		moment, double := time.UnixMicro(whole%(1<<55)).UTC(), strconv.FormatFloat(fraction, 'g', -1, 64)
 		millis := quoted(moment.Format("2006-01-02T15:04:05.000Z"))
 		rounded := strconv.FormatFloat(float64(whole)/100, 'g', -1, 64)
 		for _, c := range []struct {

@@ -93,11 +93,13 @@ func tomlTokenLength(text string) int {
 		quote = text[:3]
 	}
 	for i := len(quote); i < len(text); i++ {
-		if text[i] == '\\' && quote[0] == '"' {
+		switch {
+		case text[i] == '\\' && quote[0] == '"':
 			i++
-		} else if strings.HasPrefix(text[i:], quote) && len(quote) == 1 {
+		case !strings.HasPrefix(text[i:], quote):
+		case len(quote) == 1:
 			return i + 1
-		} else if strings.HasPrefix(text[i:], quote) { // the text itself may end with quotes
+		default: // the text itself may end with quotes
 			return len(text) - len(strings.TrimLeft(text[i:], quote[:1]))
 		}
 	}
