@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -9,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	pqmetadata "github.com/apache/arrow-go/v18/parquet/metadata"
 
@@ -21,12 +25,12 @@ func nestedSchema(depth int) string {
 	return limittest.Nest(`{"type":"struct","fields":[{"name":"a","type":`, `"long"`, `}]}`, depth)
 }
 
-func withRows(t *testing.T, checkpoint string, rows int64) string {
+func withFooter(t *testing.T, checkpoint string, change func(*pqmetadata.FileMetaData)) string {
 	encoded, err := footer.Read(io.NewSectionReader(strings.NewReader(checkpoint), 0, int64(len(checkpoint))))
 	must(t, err)
 	meta, err := pqmetadata.NewFileMetaData(encoded, nil)
 	must(t, err)
-	meta.NumRows = rows
+	change(meta)
 	out := bytes.NewBufferString(checkpoint)
 	length, err := meta.WriteTo(out, nil)
 	must(t, err)
@@ -35,6 +39,7 @@ func withRows(t *testing.T, checkpoint string, rows int64) string {
 
 func TestLogsPastTheLimits(t *testing.T) {
 	sound := opening(idAndP)
+	manyRows := withFooter(t, checkpointOf(t, sound), func(meta *pqmetadata.FileMetaData) { meta.NumRows = maxActions + 1 })
 	commit := func(text string) map[string]string { return map[string]string{commitName(0): text} }
 	for name, test := range map[string]struct {
 		files     map[string]string
@@ -48,7 +53,7 @@ func TestLogsPastTheLimits(t *testing.T) {
 		"wide schema": {commit(opening(structOf(slices.Repeat([]string{"{}"}, 8*limit.Fields)...))), 32, "over 100000 fields"},
 		"huge scale":  {commit(opening(structOf(fieldJSON("d", `"decimal(9,2000000000)"`)))), 4, "has the type decimal(9,2000000000)"},
 		"partitions":  {commit(opening(idAndP, slices.Repeat([]string{"p"}, 101)...)), 4, "over 100 partition columns"},
-		"rows":        {map[string]string{firstCheckpoint: withRows(t, checkpointOf(t, sound), maxActions+1)}, 4, "over 100 million actions: restore it"},
+		"rows":        {map[string]string{firstCheckpoint: manyRows}, 4, "over 100 million actions: restore it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := newTable(t).write(t, test.files)
@@ -60,6 +65,29 @@ func TestLogsPastTheLimits(t *testing.T) {
 		limittest.Sparse(t, root.logFile(commitName(0)), sound)
 		limittest.Refused(t, limittest.MiB, func() error { _, err := root.load(t, "", nil); return err }, "over 16 GiB: restore it")
 	})
+}
+
+func TestAChunkOfNegativeSizeDoesNotEndTheProcess(t *testing.T) {
+	damaged := withFooter(t, checkpointOf(t, opening(idAndP)), func(meta *pqmetadata.FileMetaData) {
+		meta.RowGroups[0].Columns[0].MetaData.TotalCompressedSize = -128
+	})
+	root := newTable(t).write(t, map[string]string{firstCheckpoint: damaged})
+	limittest.Refused(t, 4*limittest.MiB, func() error { _, err := root.load(t, "", nil); return err }, "is corrupt", "restore it")
+}
+
+func TestArrowsOwnSchemaInACheckpointIsIgnored(t *testing.T) {
+	adds := checkpointSchema.Field(0).Type.(*arrow.StructType).Fields()
+	adds[2].Type = arrow.BinaryTypes.LargeString
+	other := arrow.NewSchema(append([]arrow.Field{nullable("add", arrow.StructOf(adds...))}, checkpointSchema.Fields()[1:]...), nil)
+	checkpoint := withFooter(t, checkpointOf(t, opening(idAndP)+`{"add":{"path":"f"}}`), func(meta *pqmetadata.FileMetaData) {
+		values := meta.KeyValueMetadata()
+		must(t, values.Append("ARROW:schema", base64.StdEncoding.EncodeToString(flight.SerializeSchema(other, memory.DefaultAllocator))))
+		meta.FileMetaData.KeyValueMetadata = values
+	})
+	root := newTable(t).write(t, map[string]string{firstCheckpoint: checkpoint})
+	if v, err := root.load(t, "", nil); err != nil || !slices.Equal(root.filesOf(v), []string{"f "}) {
+		t.Error(v, err)
+	}
 }
 
 func TestTheLimitIsForEachAction(t *testing.T) {

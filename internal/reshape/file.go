@@ -55,6 +55,11 @@ func Open(source io.ReaderAt, size int64) (f *File, err error) {
 	if f.Reader.MetaData().IsSetEncryptionAlgorithm() {
 		return nil, fmt.Errorf("it is encrypted: %w", errors.ErrUnsupported)
 	}
+	for _, value := range f.Reader.MetaData().KeyValueMetadata() {
+		if value.Key == "ARROW:schema" { // arrow-go would build its readers by this, and panics if it contradicts the columns
+			value.Key = ""
+		}
+	}
 	for _, group := range f.Reader.MetaData().RowGroups {
 		if group.NumRows > maxGroupRows {
 			return nil, fmt.Errorf("a row group claims over %d rows: write the file again with smaller ones", maxGroupRows)

@@ -27,6 +27,12 @@ func (f *File) batchRows(leaves []int) (int64, error) {
 			column = leaves[i]
 		}
 		for group := range stored.RowGroups {
+			// That reader opens a struct's chunks in goroutines of its own, where a panic would end the process.
+			trial, err := f.Reader.RowGroup(group).GetColumnPageReader(column)
+			if err != nil {
+				return 0, err
+			}
+			_ = trial.Close()
 			weight, err := heaviestRow(f.pagesOf(group, column).Values())
 			if err != nil {
 				return 0, fmt.Errorf("its column %s: %w", stored.Schema.Column(column).Path(), err)
