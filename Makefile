@@ -8,6 +8,7 @@ PYTHON        ?= python3
 MICROMAMBA    ?= micromamba
 GO_TEST_FLAGS ?=
 BENCH_FLAGS   ?=
+SOAK_TIME     ?= 10m
 
 TOOLS         := .tools
 VENV          := $(TOOLS)/venv
@@ -22,7 +23,7 @@ RUFF          := $(TOOLS)/ruff/bin/ruff
 ISOLATED      := tests/servers/isolated
 SERVER_TESTS   = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build servers' ./catalog ./cmd ./internal ./tests)))
 
-.PHONY: build test pins test-engines install-engines test-servers test-python bench lint lint-go lint-python need-java need-venv need-micromamba
+.PHONY: build test pins test-engines install-engines test-servers test-python bench bench-large soak lint lint-go lint-python need-java need-venv need-micromamba
 .DELETE_ON_ERROR:
 
 build:
@@ -54,6 +55,15 @@ test-python: build install-engines
 bench: build $(VENV)/installed $(SEAWEEDFS)/installed $(RCLONE)/installed
 	go build -o bin/bench ./tests/bench
 	PATH="$(abspath $(RCLONE))/bin:$$PATH" $(ISOLATED) bin/bench -catfs bin/catfs -python $(VENV)/bin/python $(BENCH_FLAGS)
+
+bench-large: build
+	go build -o bin/bench ./tests/bench
+	bin/bench -catfs bin/catfs -large -rounds 3 $(BENCH_FLAGS)
+
+# It mounts a small disk to fill, for which an ordinary user needs a user namespace.
+soak: build
+	CGO_ENABLED=0 CATFS_TEST_BINARY="$(abspath bin/catfs)" $$(test "$$(id -u)" = 0 || echo unshare --map-root-user --mount) \
+		go test -run '^TestSoak$$' -count=1 -timeout 0 -v ./tests -soak $(SOAK_TIME) $(GO_TEST_FLAGS)
 
 lint: lint-go lint-python
 

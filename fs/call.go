@@ -20,7 +20,7 @@ type call struct {
 	epoch uint64
 	moves uint32
 	began uint64 // by the filesystem's clock
-	work  *batch
+	work  *task
 }
 
 // begin starts a call, unless the directory has gone. f.mu is held.
@@ -39,7 +39,7 @@ func (f *filesystem) begin(n *node) (call, bool) {
 	}
 	n.dir.calls++
 	return call{
-		fs: f, node: n, dir: n.dir, tree: n.dir.Dir, ctx: n.dir.ctx, epoch: n.dir.epoch, moves: n.dir.moves, began: f.clock, work: f.work.begin(),
+		fs: f, node: n, dir: n.dir, tree: n.dir.Dir, ctx: n.dir.ctx, epoch: n.dir.epoch, moves: n.dir.moves, began: f.clock, work: f.work.begin(n),
 	}, true
 }
 
@@ -69,7 +69,7 @@ func (c *call) stepAside() func() {
 	return func() {
 		c.fs.mu.Lock()
 		defer c.fs.mu.Unlock()
-		c.work = c.fs.work.begin()
+		c.work = c.fs.work.begin(c.node)
 	}
 }
 

@@ -109,15 +109,18 @@ func (f *filesystem) closeHandle(id uint64) {
 	if delete(f.handles, id); h != nil {
 		h.handles--
 	}
-	last := h != nil && h.handles == 0
-	work := f.work.begin()
-	f.mu.Unlock()
-	if last {
-		f.finishWriting(h.writing)
+	if h == nil || h.handles > 0 {
+		f.mu.Unlock()
+		return
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.work.end(work)
+	work := f.work.begin(h.node)
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.work.end(work)
+	}()
+	f.finishWriting(h.writing)
 }
 
 func (f *filesystem) finishWriting(w *writing) {

@@ -32,15 +32,16 @@ type reopen struct {
 	thread uint32
 }
 
+type reopening struct {
+	dir   string
+	asked time.Time
+}
+
 func (f *filesystem) askToReopen(parent *node, name string, thread uint32) fuse.Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	d := parent.dir
-	maps.DeleteFunc(d.reopens, func(_ reopen, asked time.Time) bool { return time.Since(asked) > reopenWindow })
-	if d.reopens == nil {
-		d.reopens = map[reopen]time.Time{}
-	}
-	d.reopens[reopen{name, thread}] = time.Now()
+	maps.DeleteFunc(f.reopens, func(_ reopen, old reopening) bool { return time.Since(old.asked) > reopenWindow })
+	f.reopens[reopen{name, thread}] = reopening{f.path(parent), time.Now()}
 	return stale
 }
 
@@ -81,15 +82,15 @@ func (c *call) ownDrafts(name string, header *fuse.InHeader) (own, inherited []*
 
 // draftFor returns the inode that a lookup should get in place of the published entry's, if any. f.mu is held.
 func (f *filesystem) draftFor(parent *node, name string, thread uint32, drafts []*writing, published *tree.Entry) *node {
-	if asked, reopening := parent.dir.reopens[reopen{name, thread}]; reopening {
-		if published != nil && published.Dir == nil && time.Since(asked) < reopenWindow {
+	if again, found := f.reopens[reopen{name, thread}]; found && again.dir == f.path(parent) {
+		if published != nil && published.Dir == nil && time.Since(again.asked) < reopenWindow {
 			n := f.newDraftNode(parent, published)
 			if old := parent.dir.children[name]; old != nil && old.is(published) {
 				n.ino = old.ino // an editor checks that it has opened the file that it read
 			}
 			return n
 		}
-		delete(parent.dir.reopens, reopen{name, thread})
+		delete(f.reopens, reopen{name, thread})
 	}
 	for _, w := range drafts {
 		if w.pending {

@@ -72,11 +72,10 @@ type directory struct {
 
 	drafts       map[string][]*writing
 	draftChanges uint32
-	reopens      map[reopen]time.Time
 
 	dirty     bool // must be compared with the tree
 	notices   []notice
-	pending   *batch // for dirty and notices
+	pending   *task // for dirty and notices
 	working   bool
 	comparing bool // one of its calls is its worker's
 }
@@ -190,11 +189,22 @@ func (f *filesystem) Forget(id, lookups uint64) {
 	f.removeIfForgotten(n)
 }
 
-// removeIfForgotten spares a directory with a draft, whose RELEASE may come after the kernel has let go of the directory. f.mu is held.
+// hasDrafts reports whether a directory has one, or has only been spared for one below it. f.mu is held.
+func (d *directory) hasDrafts() bool {
+	for _, child := range d.children {
+		if child.lookups == 0 {
+			return true
+		}
+	}
+	return len(d.drafts) > 0
+}
+
+// removeIfForgotten spares the way to a draft, whose RELEASE may come after the kernel has let go of those directories. f.mu is held.
 func (f *filesystem) removeIfForgotten(n *node) {
-	if n.lookups > 0 || n.dir != nil && len(n.dir.drafts) > 0 || f.nodes.get(n.id) != n {
+	if n.lookups > 0 || f.nodes.get(n.id) != n || n.dir != nil && n.dir.hasDrafts() {
 		return
 	}
+	defer f.removeIfForgotten(n.parent)
 	f.nodes.remove(n)
 	if siblings := n.parent.dir; !n.detached {
 		if delete(siblings.children, n.name); len(siblings.children) == 0 {

@@ -39,7 +39,7 @@ func (f *filesystem) enqueue(queue *node, taken notice) {
 // A notice can overtake the reply that it takes back. The kernel then says
 // ENOENT and goes on to cache the old answer, so while such a reply may be on
 // its way, the notice is repeated.
-func (f *filesystem) deliver(dir *node, work *batch) {
+func (f *filesystem) deliver(dir *node, work *task) {
 	f.mu.Lock()
 	notices, deadline := dir.dir.notices, dir.dir.answered.Add(replyWindow)
 	dir.dir.notices = nil

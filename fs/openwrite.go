@@ -204,7 +204,7 @@ func (f *filesystem) edit(ctx context.Context, n *node, in *fuse.OpenIn, out *fu
 func (f *filesystem) openDraft(ctx context.Context, n *node, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	process := caller.Of(ctx).Process()
 	f.mu.Lock()
-	delete(n.parent.dir.reopens, reopen{n.name, in.Pid})
+	delete(f.reopens, reopen{n.name, in.Pid})
 	unused := !n.wasOpened
 	n.wasOpened = true
 	var joined *writing

@@ -50,7 +50,7 @@ func (f *filesystem) markDirty(n *node) {
 // it notifies, because a notification waits for any slow request in that directory.
 func (f *filesystem) wake(n *node) {
 	if n.dir.pending == nil {
-		n.dir.pending = f.work.begin()
+		n.dir.pending = f.work.begin(n)
 	}
 	if !n.dir.working {
 		n.dir.working = true

@@ -67,7 +67,7 @@ func (f *filesystem) resting(n *node) (interests []*remote.Interest) {
 
 func (f *filesystem) awaitWorkers(n *node) {
 	f.mu.Lock()
-	working := false
+	working, within := false, scopeOf(n.names())
 	for ; n != nil; n = n.parent {
 		working = working || n.dir.working
 	}
@@ -75,6 +75,6 @@ func (f *filesystem) awaitWorkers(n *node) {
 	if working {
 		ctx, cancel := context.WithTimeout(context.Background(), wakeWait)
 		defer cancel()
-		_ = f.flush(ctx)
+		_ = f.flush(ctx, within)
 	}
 }

@@ -6,7 +6,6 @@ package fs
 
 import (
 	"container/list"
-	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -65,6 +64,8 @@ type filesystem struct {
 	pruning   bool
 	// handles holds the opens for writing. An open for reading has the handle 0.
 	handles map[uint64]*handle
+	// reopens is kept here, as the kernel may forget the directory before it asks again.
+	reopens map[reopen]reopening
 	// clock orders changes among calls, and numbers handles.
 	clock uint64
 	// moved is signalled when a directory has been renamed.
@@ -89,7 +90,7 @@ func newFilesystem(t *tree.Tree, mountpoint string, options Options) *filesystem
 	f := &filesystem{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(),
 		tree:          t, options: options, mountpoint: mountpoint,
-		handles: map[uint64]*handle{},
+		handles: map[uint64]*handle{}, reopens: map[reopen]reopening{},
 	}
 	f.moved.L = &f.mu
 	f.nodes.add(&node{ino: rootID, lookups: 1, dir: &directory{Dir: t.Root()}})
@@ -123,26 +124,6 @@ type Server struct {
 
 // Done is closed once the tree is unmounted and its last request answered.
 func (s *Server) Done() <-chan struct{} { return s.served }
-
-// Flush returns once the kernel has been told of every change that the index has heard of.
-func (s *Server) Flush(ctx context.Context) error { return s.fs.flush(ctx) }
-
-func (f *filesystem) flush(ctx context.Context) error {
-	// A request that overlapped a change leaves more work when it ends, hence twice.
-	for range 2 {
-		f.mu.Lock()
-		unfinished := f.work.cut()
-		f.mu.Unlock()
-		for _, done := range unfinished {
-			select {
-			case <-done:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-	}
-	return nil
-}
 
 // DropPages makes the next open of each file read it again. A write through a memory map may move no time, and so go unnoticed.
 func (s *Server) DropPages() { s.fs.pageDrops.Add(1) }

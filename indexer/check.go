@@ -66,7 +66,7 @@ func (s *Snapshot) repairStale(ctx context.Context) ([]Finding, error) {
 		if err == nil && sameEntries(onDisk, content.listing) {
 			continue
 		}
-		if err := x.Sync(ctx); err != nil {
+		if err := x.Sync(ctx, dir.path); err != nil {
 			return nil, err
 		}
 		if cached, _ := x.List(ctx, dir.path); cached == content.listing {

@@ -95,6 +95,7 @@ type statusJSON struct {
 	Trash   struct{ Bytes, Removals int }
 	Kernel  struct {
 		Passthrough      bool
+		Inodes           int
 		Requests         map[string]int
 		PassthroughOpens int `json:"passthrough_opens"`
 	}

@@ -266,12 +266,7 @@ func (l *lake) wantFiles(table string, want ...string) {
 
 func (l *lake) wantNames(dir string, want ...string) {
 	l.Helper()
-	entries, err := os.ReadDir(dir)
-	var got []string
-	for _, e := range entries {
-		got = append(got, e.Name())
-	}
-	if err != nil || !slices.Equal(got, want) {
+	if got, err := namesIn(dir); err != nil || !slices.Equal(got, want) {
 		l.Errorf("%s lists %q, %v; want %q", dir, got, err, want)
 	}
 }

@@ -35,9 +35,10 @@ type vandal struct {
 	log    []string
 }
 
-func (v *vandal) pick(names []string) string { return names[v.random.IntN(len(names))] }
-func (v *vandal) someDir() string            { return v.disk(v.pick(tableDirs) + "/" + v.pick(innerDirs)) }
-func (v *vandal) someFile() string           { return v.someDir() + "/" + v.pick(fileNames) }
+func (v *vandal) someDir() string {
+	return v.disk(pick(v.random, tableDirs) + "/" + pick(v.random, innerDirs))
+}
+func (v *vandal) someFile() string { return v.someDir() + "/" + pick(v.random, fileNames) }
 
 func (v *vandal) change() {
 	dir, otherDir, file, otherFile := v.someDir(), v.someDir(), v.someFile(), v.someFile()
@@ -56,7 +57,7 @@ func (v *vandal) change() {
 		func() error { return os.Chmod(file, 0o750) },
 		func() error { return os.Chtimes(file, time.Time{}, time.Unix(int64(len(content)), 0)) },
 		func() error { return unix.Rename(file, otherFile) },
-		func() error { return os.Symlink(v.disk(v.pick(tableDirs[:3])+"/p=1/f"), file+".link") },
+		func() error { return os.Symlink(v.disk(pick(v.random, tableDirs[:3])+"/p=1/f"), file+".link") },
 		func() error { return os.MkdirAll(dir, 0o755) },
 		func() error { return os.RemoveAll(dir) },
 		func() error { return unix.Rename(dir, otherDir) },

@@ -154,7 +154,7 @@ func claimTag(ctx context.Context, k keeper, tx *ledger.Tx, o Object, tableID st
 }
 
 func (t *Tree) freeze(ctx context.Context, o Object, tableID, path string) error {
-	if err := t.index.Sync(ctx); err != nil {
+	if err := t.index.Sync(ctx, filepath.Dir(path)); err != nil { // hard links reach no other filesystem
 		return err
 	}
 	table, dir, err := tableDir{t, o}.locate(ctx)

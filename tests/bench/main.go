@@ -42,6 +42,7 @@ func run() (err error) {
 	flag.IntVar(&b.shrink, "shrink", 1, "divide the sizes of the tables that hold rows by this, to try the benchmark itself")
 	only := flag.String("only", ".*", "run only the parts whose whole name matches this: "+
 		"walk, read, cat, files, change, memory, write, spark, tag, ddl, plan, commit, scan, rewrite, where, head, export, metastore, database, s3, startup")
+	large := flag.Bool("large", false, "measure a million files instead, in the parts scale, resident, mount and idle")
 	flag.Parse()
 	selected, err := regexp.Compile("^(?:" + *only + ")$") // or "write" would select "rewrite"
 	if err != nil {
@@ -79,10 +80,27 @@ func run() (err error) {
 	}
 	fmt.Printf("Linux %s, %d cores; the median of %d runs (rclone: %d), taken in turn\n",
 		unix.ByteSliceToString(machine.Release[:]), runtime.NumCPU(), b.rounds, min(b.rounds, rcloneRounds))
-	for _, part := range []struct {
-		name string
-		run  func() error
-	}{
+	for _, part := range b.parts(*large) {
+		if !selected.MatchString(part.name) {
+			continue
+		}
+		if err := part.run(); err != nil {
+			return fmt.Errorf("%s: %w", part.name, err)
+		}
+	}
+	return nil
+}
+
+type part struct {
+	name string
+	run  func() error
+}
+
+func (b *bench) parts(large bool) []part {
+	if large {
+		return []part{{"scale", b.onLarge(b.scale)}, {"resident", b.onLarge(b.resident)}, {"mount", b.onLarge(b.largeMount)}, {"idle", b.onLarge(b.idle)}}
+	}
+	return []part{
 		{"walk", b.onWarehouse(b.walks)},
 		{"read", b.onWarehouse(b.reads)},
 		{"cat", b.onWarehouse(b.smallFiles)},
@@ -104,15 +122,7 @@ func run() (err error) {
 		{"database", b.databaseExport},
 		{"s3", b.onBucket(bucket.measureAll)},
 		{"startup", b.startup},
-	} {
-		if !selected.MatchString(part.name) {
-			continue
-		}
-		if err := part.run(); err != nil {
-			return fmt.Errorf("%s: %w", part.name, err)
-		}
 	}
-	return nil
 }
 
 func verdict(met bool, target string, args ...any) string {

@@ -44,7 +44,7 @@ func (b *bench) startup() error {
 		{"status", func(subject string) (time.Duration, error) {
 			return b.timeOnce(work{args: always(programs[subject].catfs, "status", mounts[subject].mountpoint)}, &mounted{dir: b.dir})
 		}},
-		{"mount", func(subject string) (time.Duration, error) { return programs[subject].timeMount() }},
+		{"mount", func(subject string) (time.Duration, error) { return programs[subject].timeEmptyMount() }},
 	} {
 		fmt.Printf("\ncatfs %s, from start to exit (the median of %d)\n", command.name, repeated.rounds)
 		times, err := repeated.medians(subjects, command.measure)
@@ -56,14 +56,18 @@ func (b *bench) startup() error {
 	return nil
 }
 
-func (b *bench) timeMount() (time.Duration, error) {
+func (b *bench) timeEmptyMount() (time.Duration, error) {
 	scratch, err := b.withEmptyWarehouse()
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = os.RemoveAll(scratch.data.root) }()
+	return scratch.timeMount()
+}
+
+func (b *bench) timeMount() (time.Duration, error) {
 	start := time.Now()
-	m, err := scratch.mount(catfs)
+	m, err := b.mount(catfs)
 	if err != nil {
 		return 0, err
 	}

@@ -91,7 +91,11 @@ func (b *bench) passthroughAllowed() (bool, error) {
 }
 
 type status struct {
-	Kernel   struct{ Passthrough bool }
+	PID    int
+	Kernel struct {
+		Passthrough bool
+		Inodes      int
+	}
 	Catalogs []struct{ Requests int }
 }
 

@@ -183,5 +183,5 @@ func printSpeedUp(subject string, took, reference time.Duration, target float64)
 }
 
 func printRow(subject string, took time.Duration, rest string) {
-	fmt.Println(strings.TrimRight(fmt.Sprintf("  %-24s %9.2f ms  %s", subject, took.Seconds()*1000, rest), " "))
+	fmt.Println(strings.TrimRight(fmt.Sprintf("  %-28s %9.2f ms  %s", subject, took.Seconds()*1000, rest), " "))
 }

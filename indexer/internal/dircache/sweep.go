@@ -45,14 +45,16 @@ func (c *Cache) sweep(ctx context.Context) {
 	}
 }
 
-// Sync is Settle, and also looks again at every polled directory.
-func (c *Cache) Sync(ctx context.Context) error {
+// Sync is Settle, and also looks again at every polled directory, or given paths, at those on their filesystems.
+func (c *Cache) Sync(ctx context.Context, beside ...string) error {
 	if err := c.Settle(ctx); err != nil {
 		return err
 	}
 	c.resetDeadWatches()
-	for _, dirs := range c.dueByDevice(func(n *node) bool { return n.state == polled }) {
-		c.recheckAll(ctx, dirs)
+	for device, dirs := range c.dueByDevice(func(n *node) bool { return n.state == polled }) {
+		if len(beside) == 0 || slices.ContainsFunc(beside, func(path string) bool { return probe(path).identity.dev == device }) {
+			c.recheckAll(ctx, dirs)
+		}
 	}
 	return ctx.Err()
 }

@@ -28,8 +28,8 @@ type Mount struct {
 	Unreachable func() []string
 	// Poll returns once the index has heard of every earlier change on a catalog's servers, or with no name, on all.
 	Poll func(ctx context.Context, catalog string) error
-	// Flush returns once the kernel knows all that the index does.
-	Flush func(context.Context) error
+	// Flush returns once the kernel knows all that the index does of the table or catalog at a path, or with none, of the mount.
+	Flush func(ctx context.Context, path string) error
 	// DropPages makes the kernel read each file again at its next open.
 	DropPages func()
 	// Show makes the kernel look again at one path below the mountpoint.
@@ -173,6 +173,9 @@ func (j *job) findChanged(ctx context.Context) (tree.Object, error) {
 	}
 	return j.findTable(ctx)
 }
+
+// flush waits for the command's own table or catalog, and for no other that may be slow.
+func (j *job) flush(ctx context.Context) error { return j.Flush(ctx, j.object.Path()) }
 
 // pathOf returns the absolute path of an object, as the caller sees it.
 func (j *job) pathOf(o tree.Object) string { return path.Join(j.Mountpoint, o.Path()) }

@@ -35,7 +35,7 @@ func (j *job) append(ctx context.Context) error {
 		inputs = append(inputs, catalog.Input{Name: file.Name, Path: file.Path, SectionReader: io.NewSectionReader(handle, 0, size)})
 	}
 	done, err := j.Tree.Append(ctx, j.object, inputs)
-	if err = errors.Join(err, j.Flush(ctx)); err != nil {
+	if err = errors.Join(err, j.flush(ctx)); err != nil {
 		return err
 	}
 	report := appended{changed{"appended", nounOf(j.object), j.object.Identifier(), j.pathOf(j.object), ""}, len(inputs), done.Version, nil}

@@ -56,5 +56,5 @@ func (j *job) show(ctx context.Context) error {
 	if err := j.Tree.Index().Settle(ctx); err != nil {
 		return err
 	}
-	return j.Flush(ctx)
+	return j.flush(ctx)
 }

@@ -38,7 +38,7 @@ func (j *job) check(ctx context.Context) error {
 	}
 	report := &checkReport{Problems: []problem{}}
 	j.checkObject(ctx, j.object, report)
-	if err := j.Flush(ctx); err != nil { // a stale listing may have been dropped
+	if err := j.flush(ctx); err != nil { // a stale listing may have been dropped
 		return err
 	}
 	checked := count(report.Tables, "table")

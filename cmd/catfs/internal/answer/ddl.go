@@ -36,7 +36,7 @@ func nounOf(o tree.Object) string {
 func (j *job) reportChange(ctx context.Context, action string, o tree.Object, removal string) error {
 	j.Show(o.Path())
 	if o.Kind() == tree.KindInside || len(o.Namespace) > 1 || j.Cascade { // which may change other names too
-		if err := j.Flush(ctx); err != nil {
+		if err := j.Flush(ctx, o.Path()); err != nil {
 			return err
 		}
 	}
@@ -172,7 +172,7 @@ func (j *job) alterTable(ctx context.Context, renamed tree.Object) error {
 	}
 	// Only these change what the table lists.
 	if j.Tree.HasLog(ctx, renamed) || slices.ContainsFunc(j.Edits, func(e ddl.Edit) bool { return e.Flag == ddl.LocationFlag || e.Flag == ddl.TrackFlag }) {
-		return j.Flush(ctx)
+		return j.Flush(ctx, renamed.Path())
 	}
 	return nil
 }
@@ -188,7 +188,7 @@ func (j *job) drop(ctx context.Context) error {
 func (j *job) repair(ctx context.Context) error {
 	done, err := j.Tree.Repair(ctx, j.object)
 	if err == nil {
-		err = j.Flush(ctx)
+		err = j.flush(ctx)
 	}
 	switch {
 	case err != nil:

@@ -41,7 +41,7 @@ func (j *job) files(ctx context.Context) error {
 		}
 	}
 	// Each path that is printed must open. A file may be newer than the kernel's copy of its directory.
-	if err := j.Flush(ctx); err != nil {
+	if err := j.flush(ctx); err != nil {
 		return err
 	}
 	if !j.JSON {
@@ -98,7 +98,7 @@ func (j *job) path(ctx context.Context) error {
 		below, err = j.Tree.PathWhere(ctx, pinned, j.Where, j.zone())
 	}
 	if err == nil {
-		err = j.Flush(ctx)
+		err = j.flush(ctx)
 	}
 	switch {
 	case err != nil:

@@ -74,7 +74,7 @@ func (j *job) sync(ctx context.Context) error {
 	if err := errors.Join(j.Poll(ctx, ""), j.Tree.Index().Sync(ctx)); err != nil {
 		return err
 	}
-	return j.flushAndReport(ctx, "synced")
+	return j.flushAndReport(ctx, "", "synced")
 }
 
 func (j *job) refresh(ctx context.Context) error {
@@ -110,11 +110,11 @@ func (j *job) refresh(ctx context.Context) error {
 		j.Tree.Index().Refresh(ctx, location)
 	}
 	j.DropPages()
-	return j.flushAndReport(ctx, "refreshed")
+	return j.flushAndReport(ctx, j.object.Path(), "refreshed")
 }
 
-func (j *job) flushAndReport(ctx context.Context, done string) error {
-	if err := j.Flush(ctx); err != nil || !j.JSON {
+func (j *job) flushAndReport(ctx context.Context, path, done string) error {
+	if err := j.Flush(ctx, path); err != nil || !j.JSON {
 		return err
 	}
 	return j.printJSON(map[string]string{done: j.pathOf(j.object)})

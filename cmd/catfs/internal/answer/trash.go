@@ -115,7 +115,7 @@ type restoreReport struct {
 func (j *job) restore(ctx context.Context) error {
 	done, err := j.Tree.Restore(ctx, j.object, tree.Choice{ID: j.Removal, Since: j.Since})
 	if err == nil {
-		err = j.Flush(ctx)
+		err = j.flush(ctx)
 	}
 	if err != nil {
 		return err

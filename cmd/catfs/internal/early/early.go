@@ -29,5 +29,6 @@ func init() {
 // Done says that the program has been initialised.
 func Done() {
 	time.AfterFunc(time.Second, debug.FreeOSMemory) // what the parsing left, once the mount is up
+	startPacing()
 	runtime.KeepAlive(ballast)
 }
