@@ -24,7 +24,7 @@ func (f *filesystem) Flush(_ <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	process := closer.Process()
 	return f.modify(h.writing, func(at tree.Place) (err error) {
 		isOpener := process.Is(h.process)
-		h.openerClosed = h.openerClosed || isOpener
+		h.flushed, h.openerClosed = true, h.openerClosed || isOpener
 		if !h.IsPending() {
 			return nil
 		}
@@ -126,6 +126,9 @@ func (f *filesystem) closeHandle(id uint64) {
 func (f *filesystem) finishWriting(w *writing) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.node.isDraft && !w.flushed && !w.dirty { // its open was answered and never returned
+		w.spoiled = cmp.Or(w.spoiled, errKilled)
+	}
 	n, why := w.node, w.spoiled
 	at, release := f.holdPlace(n)
 	defer release()

@@ -25,6 +25,7 @@ type writing struct {
 	dirty   bool  // written since a close last tried to publish it
 	spoiled error // why it must never be published
 	closed  bool
+	flushed bool // a descriptor of it has been closed
 	// refusal is why the last try to publish it failed.
 	refusal error
 	// authors are the processes that have written, by thread.

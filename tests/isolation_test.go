@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,7 +19,7 @@ func TestADiskThatHangsStallsOnlyItsOwnTables(t *testing.T) {
 	inner.mount("mount.kernel_cache=false")
 	l := newLake(t).add("near/f", "cold/f")
 	l.mount("catalog.slow.type=embedded", "catalog.slow.warehouse="+inner.at("default"), "allowed_roots="+inner.at("other"),
- "cache.poll=100ms", "cache.max_watches=0")
+		"cache.poll=100ms", "cache.max_watches=0")
 	l.ok("create", "default.far", "--location", inner.at("other/t"))
 	slow := []string{l.table("far"), l.point + "/slow/default/t"}
 	wantWhole := func(table string) {
@@ -34,6 +35,7 @@ func TestADiskThatHangsStallsOnlyItsOwnTables(t *testing.T) {
 	must(t, inner.daemon.Process.Signal(unix.SIGSTOP))
 	resume := func() { must(t, inner.daemon.Process.Signal(unix.SIGCONT)) }
 	defer resume()
+	defer time.AfterFunc(patience, func() { t.Error("something waited for the disk"); resume() }).Stop()
 	stuck := make(chan error, 2*partitions)
 	for p := range partitions {
 		for _, table := range slow {
@@ -59,7 +61,7 @@ func TestADiskThatHangsStallsOnlyItsOwnTables(t *testing.T) {
 	}
 	l.ok("create", "default.made")
 	l.wantNames(l.table(""), "far", "made", "near")
-	l.status()
+	l.wantText(l.ok("status"), "see if a disk hangs")
 	if len(stuck) > 0 {
 		t.Errorf("%d reads did not wait for the disk", len(stuck))
 	}

@@ -11,7 +11,7 @@ type footprint struct{ goroutines, descriptors, watches, inodes, heapKiB int }
 
 func (l *lake) footprint() footprint {
 	time.Sleep(1200 * time.Millisecond) // for the directories' workers to end
-	for range 2 { // the second collection empties the pools
+	for range 2 {                       // the second collection empties the pools
 		l.get(l.operations().Pprof, "/debug/pprof/heap?gc=1")
 	}
 	status := l.status()

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -61,7 +63,7 @@ func TestSoak(t *testing.T) {
 	}
 	t.Log(s.counts)
 	if t.Failed() {
-		t.Fatalf("seed %d; the lasting mount's errors:\n%s\nthe victim's:\n%s", *seed, s.lasting.errorsLog(), s.victim.errorsLog())
+		t.Fatalf("seed %d; the lasting mount's last errors:\n%s\nthe victim's:\n%s", *seed, s.lasting.lastErrors(), s.victim.lastErrors())
 	}
 	wantFlat(t, samples[1:])
 	for _, what := range []string{"kill", "full disk", "overflow", "vanish", "change", "walk", "Delta commit", "Iceberg commit", "killed writer", "refusal"} {
@@ -72,6 +74,11 @@ func TestSoak(t *testing.T) {
 	if s.lasting.status().Overflows == 0 {
 		t.Error("the event queue never overflowed")
 	}
+}
+
+func (l *lake) lastErrors() string {
+	lines := slices.Collect(strings.Lines(l.errorsLog()))
+	return strings.Join(lines[max(0, len(lines)-8):], "")
 }
 
 func startSoak(t *testing.T) *soak {

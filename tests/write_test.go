@@ -159,6 +159,17 @@ func TestAKilledWriterPublishesNothing(t *testing.T) {
 	l.shows(`catfs restore --id `+l.trash()[1].ID+` >/dev/null; cat default/t/g`, "half")
 }
 
+// The kernel may give up an open that has been answered. It then sends no FLUSH to tell the killing by.
+func TestAWriterKilledInItsOpenPublishesNothing(t *testing.T) {
+	l := newLake(t).add("t/").mount()
+	l.sh(`mkfifo $OUT/in; exec 4<>$OUT/in
+		for i in $(seq 100); do
+			dd if=$OUT/in of=default/t/f$i & read -t 0.00$((i % 7)) -u 4 || true
+			kill -STOP ` + fmt.Sprint(l.daemon.Process.Pid) + `; sleep 0.003; kill -9 $!; kill -CONT ` + fmt.Sprint(l.daemon.Process.Pid) + `; wait $! || true
+		done; catfs sync`)
+	l.wantNames(l.table("t"))
+}
+
 func TestParquetWithNoFooterIsNotPublished(t *testing.T) {
 	l := newLake(t).add("t/", "../out/f").mount()
 	l.shFails(`head -c 40 $OUT/f > $OUT/cut; cp $OUT/cut default/t/f`, "Invalid argument")

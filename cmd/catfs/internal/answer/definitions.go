@@ -30,7 +30,7 @@ func (j *job) runOnDefinition(ctx context.Context, c command) error {
 	case name == "describe":
 		return j.describeFunction(ctx)
 	case name == "refresh":
-		return j.flushAndReport(ctx, "refreshed")
+		return j.flushAndReport(ctx, j.object.Path(), "refreshed")
 	case takesDefinitions[name]:
 		return c.run(j, ctx)
 	}

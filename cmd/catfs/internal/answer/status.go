@@ -7,14 +7,41 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/catfs/catfs/internal/contain"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
 	"github.com/catfs/catfs/fs/tree"
 )
 
+// diskPatience is how long status waits for the disks.
+const diskPatience = 3 * time.Second
+
+// looks are shared, so that a disk that hangs does not hold a thread for each status.
+var looks singleflight.Group
+
+func (j *job) lookAtDisks(ctx context.Context) (warnings []string) {
+	look := looks.DoChan(j.Mountpoint, func() (any, error) {
+		return contain.Value(func() ([]string, error) {
+			j.MeasureTrash(context.WithoutCancel(ctx))
+			return j.Unreachable(), nil
+		})
+	})
+	select {
+	case found := <-look:
+		if found.Err != nil {
+			return []string{found.Err.Error()}
+		}
+		return found.Val.([]string)
+	case <-time.After(diskPatience):
+		return []string{fmt.Sprintf("looking at the warehouses and their trash takes over %v, so the trash's size may be old: see if a disk hangs", diskPatience)}
+	}
+}
+
 func (j *job) status(ctx context.Context) error {
-	j.MeasureTrash(ctx)
+	warnings := j.lookAtDisks(ctx)
 	s := j.Status()
-	s.Warnings = append(s.Warnings, j.Unreachable()...)
+	s.Warnings = append(s.Warnings, warnings...)
 	if j.JSON {
 		return j.printJSON(s)
 	}
