@@ -48,7 +48,7 @@ func (x *Index) requireNoTableAt(ctx context.Context, path, remedy string) error
 	if warehouse.IsObject(path) { // what is above the warehouse would be polled
 		root = x.cache.objects.Root(path)
 	}
-	for below := ""; path != below && path != "/" && warehouse.Within(root, path) && x.local.Allows(path); below, path = path, warehouse.Parent(path) {
+	for below := ""; path != below && path != "/" && warehouse.Within(root, path) && x.local.AllowsAbove(path); below, path = path, warehouse.Parent(path) {
 		listing, err := x.cache.List(ctx, path)
 		if err != nil {
 			continue

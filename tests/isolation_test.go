@@ -18,6 +18,8 @@ func TestADiskThatHangsStallsOnlyItsOwnTables(t *testing.T) {
 	}
 	inner.mount("mount.kernel_cache=false")
 	l := newLake(t).add("near/f", "cold/f")
+	must(t, os.Symlink(l.warehouse, l.dir+"/link")) // which is followed for each path, unlike the roots on that disk
+	l.warehouse = l.dir + "/link"
 	l.mount("catalog.slow.type=embedded", "catalog.slow.warehouse="+inner.at("default"), "allowed_roots="+inner.at("other"),
 		"cache.poll=100ms", "cache.max_watches=0")
 	l.ok("create", "default.far", "--location", inner.at("other/t"))

@@ -90,7 +90,7 @@ func (f *File) Close() error {
 // OpenPath opens for reading a regular file at a clean, absolute path that a table's metadata gave, and says where that led.
 func (s *Local) OpenPath(path string) (file *File, resolved string, info Info, err error) {
 	resolved, err = path, unix.ELOOP
-	if IsObject(path) || (s.mountpoint == "" || !Within(s.mountpoint, path)) && s.allows(path, nil) {
+	if IsObject(path) || (s.mountpoint == "" || !Within(s.mountpoint, path)) && s.roots.Load().hold(path) {
 		file, info, err = s.Open(path)
 	}
 	if errors.Is(err, unix.ELOOP) {

@@ -15,21 +15,18 @@ import (
 
 // Local is the Store of local and network filesystems. It caches nothing, and hands paths on S3 to its Objects.
 type Local struct {
-	roots      *atomic.Pointer[[]string] // shared with the stores that WithObjects gives
+	roots      *atomic.Pointer[roots] // shared with the stores that WithObjects gives
 	mountpoint string
 	objects    Objects
 }
 
-// NewLocal returns a store confined to roots, which are clean, absolute and need not
+// NewLocal returns a store confined to some paths, which are clean, absolute and need not
 // exist yet. It never enters mountpoint: a server that used its own mount could deadlock.
-func NewLocal(roots []string, mountpoint string) *Local {
-	s := &Local{roots: new(atomic.Pointer[[]string]), mountpoint: mountpoint}
-	s.roots.Store(&roots)
+func NewLocal(paths []string, mountpoint string) *Local {
+	s := &Local{roots: new(atomic.Pointer[roots]), mountpoint: mountpoint}
+	s.roots.Store(&roots{paths: paths})
 	return s
 }
-
-// SetRoots changes the roots, and returns those before. A cache of this store must then be told.
-func (s *Local) SetRoots(roots []string) (before []string) { return *s.roots.Swap(&roots) }
 
 // Mountpoint returns the directory that the store keeps out of.
 func (s *Local) Mountpoint() string { return s.mountpoint }

@@ -30,7 +30,7 @@ func (s *Local) Follow(path string, visit func(path string)) (string, Info, erro
 		return s.resolveObject(context.Background(), path)
 	}
 	target, info, err := s.walkLinks(path, visit)
-	if errors.Is(err, unix.ELOOP) || errors.Is(err, ErrOutsideRoots) || s.allows(target, visit) {
+	if errors.Is(err, unix.ELOOP) || errors.Is(err, ErrOutsideRoots) || s.allows(target, path, visit) {
 		return target, info, err
 	}
 	err = fmt.Errorf("%s leads to %s, %w: add that place to allowed_roots, or remove the link", path, target, ErrOutsideRoots)
@@ -84,31 +84,4 @@ func (s *Local) walkLinks(path string, visit func(string)) (string, Info, error)
 
 func (s *Local) errMountpoint() error {
 	return fmt.Errorf("%s is this mount, which is %w: link to the file's real location instead", s.mountpoint, ErrOutsideRoots)
-}
-
-// Allows reports whether a path with no symlink in it is inside the roots.
-func (s *Local) Allows(path string) bool {
-	if IsObject(path) {
-		return s.Objects().Root(path) != ""
-	}
-	return path != s.mountpoint && s.allows(path, nil)
-}
-
-func (s *Local) allows(path string, visit func(string)) bool {
-	roots := *s.roots.Load()
-	for _, root := range roots {
-		if Within(root, path) { // path has no symlink in it, so neither has root
-			return true
-		}
-	}
-	// A root that is a symlink may be made or moved at any time.
-	for _, root := range roots {
-		if IsObject(root) {
-			continue
-		}
-		if resolved, _, err := s.walkLinks(root, visit); Within(resolved, path) && !errors.Is(err, ErrOutsideRoots) {
-			return true
-		}
-	}
-	return false
 }

@@ -69,7 +69,7 @@ func (d *Daemon) reload(ctx context.Context) (*control.Reloaded, error) {
 	done.Warnings = append(done.Warnings, d.Unreachable()...)
 	flushing, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	if d.server.Load().Flush(flushing) != nil {
+	if d.server.Load().Flush(flushing, "") != nil {
 		done.Warnings = append(done.Warnings, "the old catalogs may show until a slow request ends: `catfs sync` waits for that")
 	}
 	return done, nil
