@@ -58,8 +58,8 @@ func (x *Index) Locate(ctx context.Context, location string) (*Dir, error) {
 		return nil, &fs.PathError{Op: "list", Path: location, Err: unix.ENOTDIR}
 	}
 	d := &Dir{index: x, path: path, ino: info.Ino}
-	if path != location {
-		parent, _, _ := x.cache.Resolve(ctx, filepath.Dir(location))
+	if path != location && !warehouse.IsObject(path) {
+		parent, _, _ := x.local.Unconfined().Follow(filepath.Dir(location), nil) // it may lie above the roots
 		d.linked = parent != filepath.Dir(path)
 	}
 	return d, nil
