@@ -62,7 +62,9 @@ func (f *filesystem) publish(w *writing, at tree.Place) error {
 	if w.dirty = false; at.Name == "" {
 		return nil // as for any file that is removed while it is open
 	}
-	moves := f.movesOf(w.node)
+	f.mu.Lock()
+	moves, outdated := w.node.parent.dir.moves, w.node.replaces() // first, as the worker may detach one while it waits to tell the kernel
+	f.mu.Unlock()
 	// A rename of its directory does not wait for long, and this may have waited for the warehouse's lock.
 	if w.refusal = w.Publish(w.context(), at); w.refusal != nil && f.movesOf(w.node) != moves {
 		return f.publish(w, f.placeOf(w.node))
@@ -75,15 +77,25 @@ func (f *filesystem) publish(w *writing, at tree.Place) error {
 	w.pending = false
 	parent.dir.draftChanges++
 	w.endRelease()
-	outdated := parent.companionsOf(w.node.name)
-	if old := parent.dir.children[w.node.name]; old != nil {
-		outdated = append(outdated, old)
+	for _, n := range w.node.replaces() {
+		if !slices.Contains(outdated, n) {
+			outdated = append(outdated, n)
+		}
 	}
 	f.mu.Unlock()
 	f.expire(outdated)
 	f.dropListing(parent)
 	f.dropDefined(parent)
 	return nil
+}
+
+// replaces returns the nodes that publishing a draft outdates. f.mu is held.
+func (n *node) replaces() []*node {
+	outdated := n.parent.companionsOf(n.name)
+	if old := n.parent.dir.children[n.name]; old != nil {
+		return append(outdated, old)
+	}
+	return outdated
 }
 
 // dropDefined has the kernel list a table again if a file in its .meta has changed: an Iceberg table's definition decides its files' names.

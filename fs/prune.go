@@ -34,7 +34,10 @@ func (f *filesystem) noteUse(n *node) {
 	for ; n != nil && !n.detached; n = n.parent {
 		f.makeNewest(n)
 	}
-	if !f.pruning && f.held() > f.options.MaxInodes {
+	if f.held() <= f.options.MaxInodes {
+		return
+	}
+	if f.fruitless = 0; !f.pruning {
 		f.pruning = true
 		go f.prune()
 	}
@@ -55,13 +58,14 @@ func (f *filesystem) unlist(d *directory) {
 	}
 }
 
-// prune goes on while it gains something: the rest is in use.
+// prune gives up once it has tried each directory with no gain: the rest is in use.
 func (f *filesystem) prune() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for fruitless := 0; f.held() > f.options.MaxInodes && fruitless < f.byRecency.Len(); {
+	for f.held() > f.options.MaxInodes && f.fruitless < f.byRecency.Len() {
 		before := f.nodes.removed
 		dirs, inodes := f.chooseOldest(f.held() - f.options.MaxInodes + f.options.MaxInodes/16)
+		f.fruitless += len(dirs)
 		f.mu.Unlock()
 		for batch := range slices.Chunk(inodes, pruneBatch) {
 			f.kernel.PruneNotify(batch)
@@ -72,8 +76,8 @@ func (f *filesystem) prune() {
 		}
 		time.Sleep(forgetPause)
 		f.mu.Lock()
-		if fruitless += max(1, len(dirs)); f.nodes.removed != before {
-			fruitless = 0
+		if f.nodes.removed != before {
+			f.fruitless = 0
 		}
 	}
 	f.pruning = false

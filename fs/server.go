@@ -62,6 +62,8 @@ type filesystem struct {
 	// byRecency holds the nodes of directories, the least recently asked about first.
 	byRecency list.List
 	pruning   bool
+	// fruitless counts the directories that were pruned since anything last came or went.
+	fruitless int
 	// handles holds the opens for writing. An open for reading has the handle 0.
 	handles map[uint64]*handle
 	// reopens is kept here, as the kernel may forget the directory before it asks again.

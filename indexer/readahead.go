@@ -43,7 +43,7 @@ func (d *Dir) NoteListing() {
 	}
 	if r.cursor != 0 && !r.running && !r.ended && r.fetched-r.listed < r.lead()/2 {
 		r.running = true
-		go contain.Catch(d.parent.fetchSubdirs) // the reader meets the same panic, and reports it
+		contain.Go(d.parent.fetchSubdirs) // the reader meets the same panic, and reports it
 	}
 }
 

@@ -62,12 +62,12 @@ func TestAReloadShowsAtOnceAndLeavesTheRestWarm(t *testing.T) {
 	l.wantText(l.read(l.point+"/.meta/duckdb.sql"), "/new/default/t")
 	l.add("../b/t/later").eventually("a new file of the changed catalog", func() bool { return l.sh("ls ../x/default/t") == "b later" })
 
-	watcher := l.watch()
-	l.configure()
+	watcher := l.watch() // only now, as it reads each catalog that comes
+	l.configure(`catalog.gone.warehouse = "c"`)
 	must(t, l.daemon.Process.Signal(unix.SIGHUP))
-	l.eventually("SIGHUP to reload", func() bool { return l.sh("ls ..") == "spark_catalog" })
-	if change := watcher.next().String(); !strings.Contains(change, "new") {
-		t.Errorf("catfs watch reports %s", change)
+	l.eventually("SIGHUP to reload", func() bool { return l.sh("ls ..") == "gone spark_catalog" })
+	for seen := ""; !strings.Contains(seen, "new") || !strings.Contains(seen, "gone"); {
+		seen += watcher.next().String()
 	}
 	if got := l.metric(`catfs_reloads_total{result="succeeded"}`); got != 2 {
 		t.Errorf("%v reloads", got)

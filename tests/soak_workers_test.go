@@ -61,7 +61,8 @@ func (m *modeller) in(mount *lake) func(string) string {
 
 func (m *modeller) step() {
 	m.steps++
-	switch o := m.model.someOperation(m.random, m.steps); {
+	o := m.model.someOperation(m.random, m.steps)
+	switch {
 	case o.verb == "tag":
 	case o.verb == "behind":
 		m.behind.RLock()
@@ -73,7 +74,12 @@ func (m *modeller) step() {
 	default:
 		m.change(o)
 	}
-	m.insist(m.mount, func() error { return m.model.check(m.in(m.mount)) })
+	m.insist(m.mount, func() error {
+		if err := m.model.check(m.in(m.mount)); err != nil {
+			return fmt.Errorf("after %v: %w", o, err)
+		}
+		return nil
+	})
 }
 
 // change requires that what was acknowledged is there, and that what a fault cut short is whole or absent.

@@ -163,7 +163,7 @@ func (l *lock) release(ctx, open context.Context) {
 	if isDone(ctx) {
 		return
 	}
-	go contain.Catch(func() {
+	contain.Go(func() {
 		ctx, cancel := context.WithTimeout(open, lockLife)
 		defer cancel()
 		for {

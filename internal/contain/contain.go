@@ -41,6 +41,9 @@ func Catch(run func()) (caught *Panic) {
 	return nil
 }
 
+// Go starts work that only saves time, or tidies up. Its panic is dropped, as nobody waits for it.
+func Go(run func()) { go func() { _ = Catch(run) }() }
+
 // Call returns the error of run, or its panic as one.
 func Call(run func() error) (err error) {
 	if caught := Catch(func() { err = run() }); caught != nil {

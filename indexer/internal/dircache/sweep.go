@@ -35,10 +35,10 @@ func (c *Cache) sweep(ctx context.Context) {
 			})
 			for device, dirs := range due {
 				if _, busy := sweeping.LoadOrStore(device, true); !busy {
-					go func() {
+					contain.Go(func() {
 						defer sweeping.Delete(device)
-						_ = contain.Catch(func() { c.recheckAll(ctx, dirs) }) // a reader meets the same panic, and reports it
-					}()
+						c.recheckAll(ctx, dirs)
+					})
 				}
 			}
 		}
