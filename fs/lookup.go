@@ -3,6 +3,7 @@ package fs
 import (
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -65,7 +66,7 @@ func (c *call) answerLookup(header *fuse.InHeader, name string, out *fuse.EntryO
 			if c.tellEntry(published, out); !settled {
 				out.SetEntryTimeout(0)
 			}
-		case entry.Volatile || !settled || !f.keepsNames() || len(c.dir.drafts[name]) > 0:
+		case entry.Volatile || !settled || !f.keepsNames() || len(c.dir.drafts[name]) > 0 || f.comesUnasked(name):
 			status = fuse.ENOENT
 		default:
 			f.rememberMiss(c.node, name)
@@ -73,6 +74,11 @@ func (c *call) answerLookup(header *fuse.InHeader, name string, out *fuse.EntryO
 		}
 	})
 	return status, answered
+}
+
+// comesUnasked reports whether a rename of another name can bring this one. A miss could then not be taken back before the rename returns.
+func (f *filesystem) comesUnasked(name string) bool {
+	return !f.tree.IsReadOnly() && name == tree.ChecksumOf(strings.TrimSuffix(name[1:], ".crc"))
 }
 
 func (c *call) tellEntry(entry *tree.Entry, out *fuse.EntryOut) {

@@ -170,6 +170,26 @@ func TestAWriterKilledInItsOpenPublishesNothing(t *testing.T) {
 	l.wantNames(l.table("t"))
 }
 
+func TestAChecksumComesAndGoesBeforeTheCallReturns(t *testing.T) {
+	l := newLake(t).add("t/").mount()
+	exists := func(name string) bool {
+		_, err := os.Stat(l.table("t/" + name))
+		return err == nil
+	}
+	for round := range 100 {
+		for _, name := range []string{"f", ".f.crc"} {
+			must(t, writeTo(l.table("t/"+name), "x", false))
+		}
+		before := exists(".g.crc")
+		must(t, os.Rename(l.table("t/f"), l.table("t/g")))
+		moved := exists(".g.crc")
+		must(t, writeTo(l.table("t/g"), "y", false))
+		if outlived := exists(".g.crc"); before || !moved || outlived {
+			t.Fatalf("round %d: it was there before the rename (%v), after it (%v), and after a write (%v)", round, before, moved, outlived)
+		}
+	}
+}
+
 func TestParquetWithNoFooterIsNotPublished(t *testing.T) {
 	l := newLake(t).add("t/", "../out/f").mount()
 	l.shFails(`head -c 40 $OUT/f > $OUT/cut; cp $OUT/cut default/t/f`, "Invalid argument")
