@@ -26,12 +26,16 @@ func zippedBlanks(t *testing.T, mebibytes int) []byte {
 	return bytes.Repeat(member.Bytes(), mebibytes)
 }
 
+func nestedDelta(structs int) string {
+	return deltaProtocol + "\n" + deltaMetadata("", "", limittest.Nest(`{"name":"a","type":{"type":"struct","fields":[`, idField, "]}}", structs))
+}
+
 func TestInputPastTheLimitsFailsAlone(t *testing.T) {
 	l := newLake(t)
 	l.commitDelta("good", 0, flatDelta, l.data("good", "a.parquet", "", 1))
 	l.add("plain/a.parquet")
 	limittest.Sparse(t, l.disk(commitPath("commit", 0)), flatDelta)
-	l.commitDelta("schema", 0, deltaProtocol, deltaMetadata("", "", limittest.Nest(`{"name":"a","type":{"type":"struct","fields":[`, idField, "]}}", 3000)))
+	l.commitDelta("schema", 0, nestedDelta(3000))
 	vector := fmt.Sprintf(`,"deletionVector":{"storageType":"p","pathOrInlineDv":%q,"offset":1,"sizeInBytes":%d,"cardinality":1}`,
 		limittest.Sparse(t, l.disk("vector/v.bin"), ""), 1<<39)
 	l.commitDelta("vector", 0, flatDelta, l.data("vector", "a.parquet", vector, 1))
@@ -67,15 +71,18 @@ func TestInputPastTheLimitsFailsAlone(t *testing.T) {
 
 func TestInputAtTheLimitsIsServed(t *testing.T) {
 	l := newLake(t)
-	l.commitDelta("deep", 0, deltaProtocol, deltaMetadata("", "", limittest.Nest(`{"name":"a","type":{"type":"struct","fields":[`, idField, "]}}", limit.Depth-1)))
+	l.commitDelta("nested", 0, nestedDelta(100))
 	for i := range limit.PartitionColumns + 20 {
 		l.write(fmt.Sprintf("wide/k%03d=1/f.parquet", i), parquetFileOf(t, "id", int64(i)))
 	}
-	l.mount()
+	l.wantText(l.mount().read(l.point+"/.meta/duckdb.sql"), "nested")
+	l.wantText(l.describe("wide").warned(), "over 100 partition columns")
+	l.shows(`catfs cat wide | wc -l; catfs head wide -n 110 | wc -l; catfs files wide --where 'k007 = 1' | wc -l`, "121 111 1")
+
+	l = newLake(t).mount() // with no script to keep fresh, whose cost grows with the square of the depth
+	l.commitDelta("deep", 0, nestedDelta(limit.Depth-1))
+	l.ok("sync")
 	if d := l.describe("deep"); len(d.Columns) != 1 || strings.Count(d.Columns[0].Type, "struct<") != limit.Depth-1 {
 		t.Errorf("the deep table is described as %.200v", d)
 	}
-	l.wantText(l.read(l.point+"/.meta/duckdb.sql"), "deep")
-	l.wantText(l.describe("wide").warned(), "over 100 partition columns")
-	l.shows(`catfs cat wide | wc -l; catfs head wide -n 110 | wc -l; catfs files wide --where 'k007 = 1' | wc -l`, "121 111 1")
 }
