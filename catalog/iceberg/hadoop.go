@@ -72,23 +72,35 @@ func ifUnavailable(err error) error {
 	return nil
 }
 
-// dirOf returns a namespace's directory. A symlink is never a namespace, or a loop would make endless names.
-func (h hadoop) dirOf(ctx context.Context, name catalog.Namespace) (string, error) {
+func (h hadoop) root(ctx context.Context) (string, error) {
 	dir, info, err := h.store(ctx).Resolve(ctx, h.Warehouse)
 	if warehouse.IsMissing(err) || err == nil && !info.IsDir() {
 		return "", fmt.Errorf("the warehouse %s is not a directory: create it, or name another", h.Warehouse)
 	}
+	return dir, err
+}
+
+// unlessGone follows a search that found something missing, which may be all of the warehouse since it began.
+func (h hadoop) unlessGone(ctx context.Context, outcome error) error {
+	_, err := h.root(ctx)
+	return cmp.Or(err, outcome)
+}
+
+// dirOf returns a namespace's directory. A symlink is never a namespace, or a loop would make endless names.
+func (h hadoop) dirOf(ctx context.Context, name catalog.Namespace) (string, error) {
+	dir, err := h.root(ctx)
 	for i := 0; i < len(name) && err == nil; i++ {
 		if dir = warehouse.Join(dir, name[i]); !isName(name[i]) {
 			return "", errNoNamespace(name)
 		}
 		var resolved string
+		var info warehouse.Info
 		isTable := false
 		if resolved, info, err = h.store(ctx).Resolve(ctx, dir); err == nil && info.IsDir() {
 			isTable, err = h.isTable(ctx, dir)
 		}
 		if !warehouse.IsUnknown(err) && (resolved != dir || !info.IsDir() || isTable) {
-			return "", errNoNamespace(name)
+			return "", h.unlessGone(ctx, errNoNamespace(name))
 		}
 	}
 	return dir, err
@@ -101,7 +113,7 @@ func (h hadoop) children(ctx context.Context, name catalog.Namespace, tables boo
 		listing, err = h.store(ctx).List(ctx, dir)
 	}
 	if warehouse.IsMissing(err) {
-		err = errNoNamespace(name)
+		err = h.unlessGone(ctx, errNoNamespace(name))
 	}
 	if err != nil {
 		return nil, err
@@ -128,7 +140,7 @@ func (h hadoop) children(ctx context.Context, name catalog.Namespace, tables boo
 			err = keep(i)
 		}
 	}
-	if err = cmp.Or(err, far.Wait()); err != nil {
+	if err = h.unlessGone(ctx, cmp.Or(err, far.Wait())); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), nil
@@ -164,7 +176,7 @@ func (h hadoop) find(ctx context.Context, id catalog.Identifier) (catalog.Table,
 		isTable, err = h.isTable(ctx, location)
 	}
 	if !isTable && (err == nil || catalog.IsNotFound(err)) {
-		err = errNoTable(id)
+		err = h.unlessGone(ctx, errNoTable(id))
 	}
 	disk := h.Disk
 	disk.Store = h.store(ctx)
