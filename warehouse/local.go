@@ -24,7 +24,7 @@ type Local struct {
 // exist yet. It never enters mountpoint: a server that used its own mount could deadlock.
 func NewLocal(paths []string, mountpoint string) *Local {
 	s := &Local{roots: new(atomic.Pointer[roots]), mountpoint: mountpoint}
-	s.roots.Store(&roots{paths: paths})
+	s.roots.Store(&roots{paths: paths, led: &sync.Map{}})
 	return s
 }
 

@@ -10,7 +10,7 @@ import (
 // time, so it is followed anew for each path. But its disk may hang, so it is followed only when need be.
 type roots struct {
 	paths []string
-	led   sync.Map // where each led when it was last followed
+	led   *sync.Map // where each led when it was last followed; shared with earlier roots, as a request may span a change
 }
 
 // hold goes by names alone.
@@ -25,7 +25,9 @@ func (r *roots) hasLedAbove(root, path string) bool {
 
 // SetRoots changes the roots, and returns those before. A cache of this store must then be told.
 func (s *Local) SetRoots(paths []string) (before []string) {
-	return s.roots.Swap(&roots{paths: paths}).paths
+	old := s.roots.Load()
+	s.roots.Store(&roots{paths: paths, led: old.led})
+	return old.paths
 }
 
 // Allows reports whether a path with no symlink in it is inside the roots.
