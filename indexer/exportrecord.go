@@ -32,7 +32,6 @@ type exportRecords struct {
 }
 
 func (all *exportRecords) get(x *Index, ref *exportRef) *exportRecord {
-	const minSweep = 1024
 	key := ref.key()
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -46,8 +45,8 @@ func (all *exportRecords) get(x *Index, ref *exportRef) *exportRecord {
 	if all.records == nil {
 		all.records = map[string]*exportRecord{}
 	}
-	if len(all.records) >= 2*max(all.sweptAt, minSweep) { // there is no end to the predicates that can be asked for
-		maps.DeleteFunc(all.records, func(_ string, r *exportRecord) bool { return r.filter != nil && r.abandonIfIdle() })
+	if len(all.records) >= 2*max(all.sweptAt, minSweep) { // there is no end to the tables and predicates that can be asked for
+		maps.DeleteFunc(all.records, func(_ string, r *exportRecord) bool { return r.abandonIfIdle() })
 		all.sweptAt = len(all.records)
 	}
 	all.records[key] = &exportRecord{exportRef: ref, index: x, retired: map[string]*Export{}, used: time.Now()}
@@ -63,7 +62,7 @@ func (all *exportRecords) list() []*exportRecord {
 func (r *exportRecord) abandonIfIdle() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.used) < retention {
+	if idle := time.Since(r.used); idle < retention || r.filter == nil && idle < disuse {
 		return false
 	}
 	r.retire()

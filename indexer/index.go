@@ -82,7 +82,9 @@ func (x *Index) NewInterest(onChange func(name string)) *Interest {
 func (x *Index) Settle(ctx context.Context) error { return x.cache.Settle(ctx) }
 
 // Sync is Settle, and also looks again at every polled directory, or given paths, at those on their filesystems.
-func (x *Index) Sync(ctx context.Context, beside ...string) error { return x.cache.Sync(ctx, beside...) }
+func (x *Index) Sync(ctx context.Context, beside ...string) error {
+	return x.cache.Sync(ctx, beside...)
+}
 
 // Changed tells the cache of a change that catfs has made, so that it shows without waiting for the event.
 func (x *Index) Changed(paths ...string) { x.cache.Changed(paths...) }

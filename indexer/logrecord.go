@@ -16,6 +16,10 @@ import (
 const (
 	// retention is how long a path still opens after a commit has taken it out of the listing.
 	retention = 15 * time.Minute
+	// disuse is how long the record of a whole table lasts unread. Nothing else tells that a table was dropped.
+	disuse = 7 * 24 * time.Hour
+	// minSweep is half the number of records at which they are first swept.
+	minSweep = 1024
 	// graceHold keeps a version that the cache has no room for while it is in use, or each lookup would replay the log.
 	graceHold = 10 * time.Second
 	// maxPassEntries bounds the names in the old listings of one table that readers may still be in the middle of.
@@ -27,7 +31,7 @@ type logRecord struct {
 	index      *Index
 	key        logKey
 	filter     *Filter
-	born       time.Time
+	used       time.Time  // under the lock of logRecords
 	loading    sync.Mutex // held while a version is read, so that many requests share that
 	distrusted atomic.Bool
 
@@ -63,6 +67,14 @@ func (r *logRecord) kept() *version {
 		r.hold.Reset(graceHold)
 	}
 	return r.held
+}
+
+// isAbandoned needs the lock of logRecords.
+func (r *logRecord) isAbandoned() bool {
+	if r.key.at+r.key.where != "" {
+		return time.Since(r.used) > retention
+	}
+	return time.Since(r.used) > disuse && r.kept() == nil
 }
 
 func (r *logRecord) isAt(head logged.Head) bool {

@@ -183,21 +183,21 @@ func (l *logRecords) find(key logKey) *logRecord {
 }
 
 func (l *logRecords) get(x *Index, ref *logRef) *logRecord {
-	const minSweep = 1024
 	key := ref.key()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.records[key] != nil {
-		return l.records[key]
+	if r := l.records[key]; r != nil {
+		r.used = time.Now()
+		return r
 	}
 	if l.records == nil {
 		l.records = map[logKey]*logRecord{}
 	}
-	if len(l.records) >= 2*max(l.sweptAt, minSweep) { // there is no end to the times and predicates that can be asked for
-		maps.DeleteFunc(l.records, func(key logKey, r *logRecord) bool { return key.at+key.where != "" && time.Since(r.born) > retention })
+	if len(l.records) >= 2*max(l.sweptAt, minSweep) { // there is no end to the tables, times and predicates that can be asked for
+		maps.DeleteFunc(l.records, func(_ logKey, r *logRecord) bool { return r.isAbandoned() })
 		l.sweptAt = len(l.records)
 	}
-	l.records[key] = &logRecord{index: x, key: key, filter: ref.filter, born: time.Now()}
+	l.records[key] = &logRecord{index: x, key: key, filter: ref.filter, used: time.Now()}
 	return l.records[key]
 }
 

@@ -1,0 +1,50 @@
+package indexer
+
+import (
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/catfs/catfs/internal/export"
+	"github.com/catfs/catfs/warehouse"
+)
+
+type namedFormat struct{ Format }
+
+func (namedFormat) Name() string { return "named" }
+
+type unreadSource struct{ export.Source }
+
+func (unreadSource) Outdate() {}
+
+func TestTheRecordsOfTablesThatAreNoLongerReadGo(t *testing.T) {
+	local := warehouse.NewLocal(nil, "/mnt")
+	x, err := New(local, Options{MaxBytes: 1 << 20, Poll: time.Hour, PrivateDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer x.Close()
+	read := func(table string, ago time.Duration) (*logRecord, *exportRecord) {
+		log := x.logs.get(x, &logRef{format: namedFormat{}, root: table})
+		rows := x.exports.get(x, &exportRef{source: unreadSource{}, place: table})
+		log.used, rows.used = time.Now().Add(-ago), time.Now().Add(-ago)
+		return log, rows
+	}
+	dailyLog, dailyRows := read("daily", 24*time.Hour)
+	cached, _ := read("cached", 2*disuse)
+	x.cache.Keep(cached.key.String(), &version{versionDirs: &versionDirs{weight: 1}})
+	for i := range 10 * minSweep {
+		read(fmt.Sprint("dropped", i), 2*disuse)
+	}
+
+	if logs, exports := len(x.logs.records), len(x.exports.records); max(logs, exports) > 2*minSweep {
+		t.Errorf("there are %d records of logs and %d of exports", logs, exports)
+	}
+	if log, rows := read("daily", 0); log != dailyLog || rows != dailyRows {
+		t.Error("a table that is in use lost its record")
+	}
+	if log, _ := read("cached", 0); log != cached {
+		t.Error("a version in the cache lost its record")
+	}
+}
