@@ -20,8 +20,7 @@ const (
 	fuseConfig = "/etc/fuse.conf"
 )
 
-// maxWrite bounds reads too. With a header, 1 MiB would not fit the pipe that splices them.
-const maxWrite = 512 << 10
+const maxWrite = fusemount.MaxRequest
 
 // Mount serves a tree at an absolute path, and returns once the kernel has agreed to it.
 // The calling process must not use the mount: that can deadlock.

@@ -14,6 +14,9 @@ import (
 // Subtype is what follows "fuse." in a catfs mount's type.
 const Subtype = "catfs"
 
+// MaxRequest bounds the bytes of one read or write. With a header, 1 MiB would not fit the pipe that splices them.
+const MaxRequest = 512 << 10
+
 // ErrBusy means that a process still has a file or its working directory in the mount.
 var ErrBusy = errors.New("it is in use")
 

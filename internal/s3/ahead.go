@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/catfs/catfs/internal/footer"
+	"github.com/catfs/catfs/internal/fusemount"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	maxWindow = 32 << 20
 	// kernelAhead is how far the kernel's own read-ahead goes past a reader, and so how far out of order requests may come.
 	// After a large read, that is two of the mount's largest requests.
-	kernelAhead = 1 << 20
+	kernelAhead = 2 * fusemount.MaxRequest
 	// smallFile is the size up to which a file's columns are not worth telling apart.
 	smallFile = 384 << 10
 	pageSize  = 4 << 10
