@@ -148,23 +148,14 @@ func (mysql) read(s *session, query statement, columns []column, to *export.Sink
 }
 
 func (mysql) parameter(_ int, v predicate.Value) (string, any) {
+	if text, arg := plainParameter(v); text != "" {
+		return text, arg
+	}
 	switch v.Kind {
-	case predicate.Boolean:
-		return "?", v.Int
 	case predicate.Exact:
-		if whole, fits := wholeOf(v); fits {
-			return "?", whole
-		} else if digits, fits := digitsOf(v); fits {
+		if digits, fits := digitsOf(v); fits {
 			return "CAST(? AS DECIMAL(65,30))", digits
 		}
-	case predicate.Float:
-		if isFinite(v) {
-			return "?", v.Float
-		}
-	case predicate.Text:
-		return "?", string(v.Bytes)
-	case predicate.Binary:
-		return "UNHEX(?)", hexOf(v)
 	case predicate.Date, predicate.Local, predicate.Instant: // the session is in UTC
 		if moment, fits := momentOf(v); fits {
 			return "CAST(? AS DATETIME(6))", moment

@@ -109,25 +109,7 @@ func (sqlite) read(s *session, query statement, columns []column, to *export.Sin
 	return scanRows(s, query, columns, to, pulse)
 }
 
-func (sqlite) parameter(_ int, v predicate.Value) (string, any) {
-	switch v.Kind {
-	case predicate.Boolean:
-		return "?", v.Int
-	case predicate.Exact:
-		if whole, fits := wholeOf(v); fits {
-			return "?", whole
-		}
-	case predicate.Float:
-		if isFinite(v) {
-			return "?", v.Float
-		}
-	case predicate.Text:
-		return "?", string(v.Bytes)
-	case predicate.Binary:
-		return "unhex(?)", hexOf(v)
-	}
-	return "", nil
-}
+func (sqlite) parameter(_ int, v predicate.Value) (string, any) { return plainParameter(v) }
 
 // like uses GLOB, which minds case.
 func (sqlite) like(pattern []rune) (operator, bytes, suffix string) {

@@ -133,6 +133,27 @@ func likeBytes(pattern []rune) string {
 	return out.String()
 }
 
+// plainParameter is for the values that MySQL and SQLite both take without a cast.
+func plainParameter(v predicate.Value) (string, any) {
+	switch v.Kind {
+	case predicate.Boolean:
+		return "?", v.Int
+	case predicate.Exact:
+		if whole, fits := wholeOf(v); fits {
+			return "?", whole
+		}
+	case predicate.Float:
+		if isFinite(v) {
+			return "?", v.Float
+		}
+	case predicate.Text:
+		return "?", string(v.Bytes)
+	case predicate.Binary:
+		return "UNHEX(?)", hexOf(v)
+	}
+	return "", nil
+}
+
 func hexOf(v predicate.Value) string { return hex.EncodeToString(v.Bytes) }
 
 func isFinite(v predicate.Value) bool { return !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0) }
