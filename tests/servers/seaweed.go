@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -112,19 +110,6 @@ func (b *Bucket) PutAll(contents map[string][]byte) {
 		})
 	}
 	b.must(group.Wait())
-}
-
-// Upload puts every file below a directory under a prefix.
-func (b *Bucket) Upload(directory, prefix string) {
-	b.t.Helper()
-	contents, files := map[string][]byte{}, os.DirFS(directory)
-	b.must(fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			contents[path.Join(prefix, name)], err = fs.ReadFile(files, name)
-		}
-		return err
-	}))
-	b.PutAll(contents)
 }
 
 // Delete removes objects.
