@@ -22,7 +22,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point down this list: cmd, fs, fs/tree, indexer, catalog, warehouse.
+    # Imports point down this list: cmd, fs/mount, fs, fs/tree, indexer, catalog, warehouse.
     depguard:
       rules:
         fuse:
@@ -40,6 +40,11 @@ linters:
           deny:
             - pkg: github.com/catfs/catfs/cmd
               desc: imports point down, and cmd is the top
+        below-mount:
+          files: ["${config-path}/fs/*.go", "${config-path}/fs/tree/**"]
+          deny:
+            - pkg: github.com/catfs/catfs/fs/mount
+              desc: imports point down, and fs/mount is above this package
         below-fs:
           files: ["${config-path}/fs/tree/**"]
           deny:
@@ -67,6 +72,39 @@ linters:
           deny:
             - pkg: github.com/catfs/catfs/catalog
               desc: imports point down, and catalog is above warehouse
+        warehouse-shares:
+          files: ["${config-path}/warehouse/**"]
+          list-mode: lax
+          allow:
+            - github.com/catfs/catfs/internal/contain
+            - github.com/catfs/catfs/internal/limit
+            - github.com/catfs/catfs/internal/remote
+            - github.com/catfs/catfs/internal/storeformat
+          deny:
+            - pkg: github.com/catfs/catfs/internal
+              desc: much of internal imports catalog, which is above warehouse
+        back-ends:
+          files: ["!$test", "${config-path}/fs/**", "${config-path}/indexer/**", "${config-path}/internal/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/catfs/catfs/catalog/
+              desc: only the wiring in cmd names a back end, so use the contract in catalog
+        examples:
+          files: ["${config-path}/examples/**", "!$test"]
+          deny:
+            - pkg: github.com/catfs/catfs/internal
+              desc: an example must build outside this module
+        iceberg:
+          files:
+            - $all
+            - "!$test"
+            - "!${config-path}/catalog/iceberg/**"
+            - "!${config-path}/indexer/iceberg/**"
+            - "!${config-path}/internal/icebergio/**"
+            - "!${config-path}/tests/**"
+          deny:
+            - pkg: github.com/apache/iceberg-go
+              desc: it is slow to build and to start, so only the Iceberg packages import it
 
 formatters:
   enable:
