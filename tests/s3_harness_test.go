@@ -83,8 +83,8 @@ func together(t *testing.T) (run func(name string, test func(*testing.T)), wait 
 	return func(name string, test func(*testing.T)) { group.Go(func() { t.Run(name, test) }) }, group.Wait
 }
 
-// appender adds a file for each id to a table, in one commit.
-type appender func(ids ...int64)
+// appendFunc adds a file for each id to a table, in one commit.
+type appendFunc func(ids ...int64)
 
 func (l s3Lake) putRows(key string, ids []int64) (sizes []int) {
 	contents := map[string][]byte{}
@@ -100,7 +100,7 @@ func (l s3Lake) putDeltaCommit(key string, version int, actions ...string) {
 	l.bucket.Put(commitPath(key, version), []byte(strings.Join(actions, "\n")+"\n"))
 }
 
-func (l s3Lake) deltaTable(key string) appender {
+func (l s3Lake) deltaTable(key string) appendFunc {
 	version, actions := 0, []string{flatDelta}
 	return func(ids ...int64) {
 		for i, size := range l.putRows(key, ids) {
@@ -119,7 +119,7 @@ const icebergMetadata = `{"format-version": 2, "table-uuid": "5d1c6f0e-3a52-4c0b
 	"snapshots": [{"snapshot-id": %[2]d, "sequence-number": %[2]d, "timestamp-ms": %[2]d, "summary": {"operation": "overwrite"}, "manifest-list": %[3]q}]}`
 
 // icebergTable is laid out as by a hadoop catalog. Each version has one snapshot, with one manifest of all its files.
-func (l s3Lake) icebergTable(key string) appender {
+func (l s3Lake) icebergTable(key string) appendFunc {
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64, Required: true})
 	var version int64
 	var entries []iceberg.ManifestEntry
@@ -145,7 +145,7 @@ func (l s3Lake) icebergTable(key string) appender {
 // loggedTable is an Iceberg or Delta table.
 type loggedTable struct {
 	name, key, path string
-	append          appender
+	append          appendFunc
 }
 
 // loggedTables returns one of each kind, with no commit yet. The mount needs hadoopCatalog.
