@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,10 +28,19 @@ func (l *lake) service(path string) service {
 	return service{l, unit, notify}
 }
 
-func (s service) exec(key string) *exec.Cmd {
+func (s service) setting(key string) string {
 	_, line, _ := strings.Cut(s.unit, "\n"+key+"=")
 	line, _, _ = strings.Cut(line, "\n")
-	command := exec.CommandContext(s.ctx, "sh", "-c", "exec "+line)
+	return line
+}
+
+func (s service) restartsAfter(exitCode int) bool {
+	final := strings.Fields("0 " + s.setting("SuccessExitStatus") + " " + s.setting("RestartPreventExitStatus"))
+	return s.setting("Restart") == "on-failure" && !slices.Contains(final, fmt.Sprint(exitCode))
+}
+
+func (s service) exec(key string) *exec.Cmd {
+	command := exec.CommandContext(s.ctx, "sh", "-c", "exec "+s.setting(key))
 	command.Env = s.command().Env
 	command.Env = append(command.Env, "NOTIFY_SOCKET="+s.dir+"/notify", "MOUNTPOINT="+s.point, "OPTIONS=defaults")
 	return command
@@ -55,8 +65,11 @@ func TestTheUnitsStartReloadRestartAndStop(t *testing.T) {
 		must(t, crashing.Start())
 		s.hears("READY=1")
 		s.wantNames(s.table("t"), "f")
-		must(t, crashing.Process.Kill())
+		must(t, crashing.Process.Signal(unix.SIGABRT)) // Go then exits as it does for a fatal error
 		_ = crashing.Wait()
+		if code := crashing.ProcessState.ExitCode(); !s.restartsAfter(code) {
+			t.Errorf("%s is not restarted after a crash, whose exit status is %d", unit, code)
+		}
 
 		s.serve(s.exec("ExecStart"))
 		s.hears("READY=1", "STATUS=Mounted at "+s.point)
