@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
@@ -124,4 +125,18 @@ cp "$CATFS" /run/catfs; ln -sf /run/catfs sbin/$LINK; chmod 755 .; chmod 750 wh
 fails 32 mount -t fuse.catfs wh mnt -o setuid=nobody
 fails 32 mount -t fuse.catfs home.toml mnt -o setuid=nobody`)
 	l.wantText(got, "open /wh: permission denied", "the warehouse "+nobody.HomeDir+"/missing")
+}
+
+func TestSecretsInMountOptionsAreHidden(t *testing.T) {
+	l := newLake(t)
+	for _, options := range []string{"catalog.r.password=a,hunter2", "catalog.r.header.X:hunter2"} {
+		r := l.runCommand(l.command("mount", l.warehouse, l.point, "-o", options))
+		if r.code != 2 {
+			t.Errorf("%+v", r)
+		}
+		l.wantNoSecret("hunter2", nil, r.stderr)
+	}
+	l.mountWith("-o", "catalog.r.type=iceberg,catalog.r.catalog_type=rest,catalog.r.uri=http://127.0.0.1:1,catalog.r.header.X=hunter2",
+		"--options=catalog.r.header.Y=hunter2")
+	l.wantNoSecret("hunter2", nil, l.read(fmt.Sprintf("/proc/%d/cmdline", l.daemon.Process.Pid)))
 }

@@ -49,7 +49,7 @@ func splitOptions(lists []string) (options []string, _ error) {
 // applyMountOptions returns an error for each option that it does not take. Of two opposites the last wins.
 func applyMountOptions(options *launch.Options, given []string) (refusals []error) {
 	readOnly := false
-	for _, option := range given {
+	for i, option := range given {
 		name, value, hasValue := strings.Cut(option, "=")
 		path := map[string]*string{"config": &options.Flags.File, "spark_conf": &options.Flags.SparkConfDir, "spark-conf": &options.Flags.SparkConfDir}[name]
 		switch {
@@ -68,9 +68,11 @@ func applyMountOptions(options *launch.Options, given []string) (refusals []erro
 			options.Flags.Options = append(options.Flags.Options, option)
 		case refusedOptions[name] != "":
 			refusals = append(refusals, usagef("-o %s is not supported: %s", name, refusedOptions[name]))
+		case slices.ContainsFunc(given[:i], isSecretOption): // this may be the rest of that secret
+			refusals = append(refusals, usagef(`-o has an unknown option after one with a secret: correct it, or if the secret has a comma write KEY="A,B"`))
 		default:
 			refusals = append(refusals, usagef("-o %s is not supported: the options are ro, allow_other, noexec, config=FILE, spark_conf=DIR, "+
-				"a config key such as cache.ttl=1m, and fstab's own, such as nofail", secret.Text(option)))
+				"a config key such as cache.ttl=1m, and fstab's own, such as nofail", secret.Text(config.MaskConf(option))))
 		}
 	}
 	options.ReadOnly = options.ReadOnly || readOnly

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -14,7 +15,7 @@ func HideSecrets() {
 	for i, arg := range os.Args[1:] {
 		setting := strings.TrimPrefix(arg, "--conf=")
 		key, value, isSetting := strings.Cut(setting, "=")
-		if (!isSetting || config.MaskConf(setting) == setting) && secret.URLs(setting) == setting {
+		if (!isSetting || config.MaskConf(setting) == setting && !hasSecretOption(value)) && secret.URLs(setting) == setting {
 			continue
 		}
 		if !isSetting || strings.Contains(key, ":") {
@@ -24,4 +25,14 @@ func HideSecrets() {
 		os.Args[i+1] = strings.Clone(arg)
 		copy(unsafe.Slice(unsafe.StringData(value), len(value)), strings.Repeat("*", len(value)))
 	}
+}
+
+// hasSecretOption looks at each option of what may be a list for -o.
+func hasSecretOption(list string) bool {
+	options, _ := splitOptions([]string{list})
+	return slices.ContainsFunc(options, isSecretOption)
+}
+
+func isSecretOption(option string) bool {
+	return strings.Contains(option, "=") && config.MaskConf(option) != option
 }
