@@ -65,3 +65,10 @@ func TestTheJournalGetsPrioritiesAndNoTimes(t *testing.T) {
 	must(t, daemon.Wait())
 	l.wantText(l.read(stream.Name()), "<6>level=INFO msg=mounted", "\n<4>level=WARN msg=", "\n<6>level=INFO msg=unmounted")
 }
+
+func TestALogThatWouldHangTheMountIsRefused(t *testing.T) {
+	l := newLake(t)
+	l.fails(1, "in the background has no stderr", "mount", "--log-file", "/dev/stderr", l.warehouse, l.point)
+	must(t, unix.Mkfifo(l.dir+"/unread", 0o600))
+	l.fails(1, "the log cannot be written", "mount", "--log-file", l.dir+"/unread", l.warehouse, l.point)
+}

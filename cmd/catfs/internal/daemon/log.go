@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -19,6 +20,9 @@ import (
 func (d *Daemon) openLog() (err error) {
 	defaults := []string{""}
 	if launch.IsChild() {
+		if file := d.options.Config.Log.File; isStderr(file) { // the command that waits for its end would never return
+			return fmt.Errorf("log.file is %s, but a mount in the background has no stderr: name a file, or run `catfs mount -f`", file)
+		}
 		defaults = []string{d.runDir.log()}
 	}
 	if d.options.LogDir != "" {
@@ -31,6 +35,12 @@ func (d *Daemon) openLog() (err error) {
 		}
 	}
 	return err
+}
+
+func isStderr(path string) bool {
+	named, err := os.Stat(path)
+	held, _ := os.Stderr.Stat()
+	return err == nil && os.SameFile(named, held)
 }
 
 func (d *Daemon) logSettings(cfg *config.Config) config.Log {

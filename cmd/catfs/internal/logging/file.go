@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // rotatingFile is a log file that becomes PATH.1 when it is full.
@@ -22,7 +23,8 @@ func (r *rotatingFile) reopen() error {
 	if err := os.MkdirAll(filepath.Dir(r.path), 0o750); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	// A FIFO with no reader would hold up the mount, or every later reload.
+	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NONBLOCK, 0o640)
 	if err == nil {
 		r.close()
 		r.file = file
