@@ -66,7 +66,7 @@ func (s *Snapshot) Describe(declared catalog.Table) Description {
 	if declared.Format != catalog.Hive { // whose files say nothing of themselves
 		files = s.schemaFiles()
 	}
-	inferred := schema.Infer(files)
+	inferred := schema.InferFor(files, declared)
 	d := Description{Format: inferred.Format, Options: inferred.Options, inferred: withDeclared(inferred, declared)}
 	d.Findings = append(s.layoutFindings(), s.Contradictions(declared.PartitionColumns)...)
 	if len(files) > 0 && (declared.Format != "" || len(declared.Columns) > 0) {

@@ -119,7 +119,7 @@ func defineRows(declared catalog.Table, v *version, files []rowFile) rows.Defini
 	for i := range files {
 		sampled[i] = schema.File{Name: files[i].name, Size: files[i].info.Size, Open: files[i].openSample}
 	}
-	d := rows.Definition{Sampled: schema.Infer(sampled), Columns: declared.Columns, Backfill: declared.Backfill}
+	d := rows.Definition{Sampled: schema.InferFor(sampled, declared), Columns: declared.Columns, Backfill: declared.Backfill}
 	d.Declared = schema.Declared{Format: declared.Format, Options: declared.ReadOptions()}
 	d.Sampled.Format = cmp.Or(declared.Format, d.Sampled.Format)
 	return d

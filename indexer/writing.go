@@ -103,7 +103,7 @@ func (x *Index) ShapeOf(declared catalog.Table, path string) Shape {
 	if info, err := warehouse.Stat(path); err == nil {
 		files = append(files, x.schemaFile(path, path, info.Size))
 	}
-	return Shape{withDeclared(schema.Infer(files), declared)}
+	return Shape{withDeclared(schema.InferFor(files, declared), declared)}
 }
 
 // Misfit says how a file differs from a shape, or returns nil.

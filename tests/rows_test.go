@@ -259,3 +259,14 @@ func TestAsRootRowsAreOnlyForWhoCanReadTheirFiles(t *testing.T) {
 		t.Errorf("bob got %+v", r)
 	}
 }
+
+func TestDeclaredNamesTellAHeaderFromARow(t *testing.T) {
+	l := newLake(t).mount()
+	const read = `show() { catfs create $1 --format csv --columns 's string' "${@:3}" >/dev/null; printf "$2" > default/$1/a.csv
+		catfs cat $1; jq -r .options.header default/$1/.meta/table.json; }; show `
+	l.shows(read+`one 'hello\n'`, "s hello false")
+	l.shows(read+`two 'hello\nworld\n'`, "s hello world false")
+	l.shows(read+`named 'S\nworld\n'`, "s world true")
+	l.shows(read+`typed 'total\n1\n2\n'`, "s 1 2 true")
+	l.shows(read+`told 'hello\nworld\n' --option header=true`, "s world true")
+}

@@ -20,6 +20,9 @@ func (t *Table) describeCSV(contents []content) {
 	at := max(0, slices.IndexFunc(files, func(f csvFile) bool { return len(f.rows) > 1 }))
 	lead := files[at]
 	first := detectHeader(lead, slices.Delete(slices.Clone(files), at, at+1))
+	if !first.sure && len(t.declaredNames) > 0 {
+		first = lead.headerByNames(t.declaredNames, first)
+	}
 	t.adoptLayout(lead, first)
 	t.adoptEncoding(contents)
 	names := lead.names(first.header)

@@ -87,6 +87,18 @@ func headerByRepetition(lead csvFile, others []csvFile) verdict {
 	return verdict{header: 2*similar >= len(others), sure: same == len(others) || similar == 0}
 }
 
+// headerByNames improves a guess. A line with none of the declared names is a row, as it is to Spark.
+func (f csvFile) headerByNames(declared []string, guess verdict) verdict {
+	own := f.names(true)
+	switch len(namesNotIn(declared, own)) {
+	case 0:
+		return verdict{header: true, sure: true}
+	case len(own):
+		return verdict{}
+	}
+	return guess
+}
+
 // firstRowRecurs reports whether a cell of the first row is also a value in its column.
 func (f csvFile) firstRowRecurs() bool {
 	for i, cell := range f.rows[0].cells {

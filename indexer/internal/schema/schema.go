@@ -50,7 +50,8 @@ type Table struct {
 	// Unreachable is why a sampled file could not be fetched. The rest is then not to be trusted, as that file may be well, and differ.
 	Unreachable error
 
-	typed []typedFile
+	typed         []typedFile
+	declaredNames []string
 }
 
 // Mixture is how far a table's files differ from each other.
@@ -67,12 +68,18 @@ const (
 // Infer describes the table that files, sorted by name, make up. It opens a few
 // of them, spread from the first to the last, and skips with a warning those
 // that are corrupt or unlike the rest.
-func Infer(files []File) Table {
+func Infer(files []File) Table { return InferFor(files, catalog.Table{}) }
+
+// InferFor is Infer for a table whose declared columns may tell whether a CSV file has a header.
+func InferFor(files []File, declared catalog.Table) Table {
 	var sampled []content
 	for _, f := range spread(files, maxFiles) {
 		sampled = append(sampled, inspect(f))
 	}
 	t := Table{Format: commonestFormat(sampled)}
+	if _, isSettled := (Declared{Options: declared.ReadOptions()}).get("header"); !isSettled {
+		t.declaredNames = columnNames(declared.Columns)
+	}
 	for _, c := range sampled {
 		t.Unreachable = cmp.Or(t.Unreachable, c.unreachable)
 	}
