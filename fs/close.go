@@ -149,7 +149,7 @@ func (f *filesystem) finishWriting(w *writing) {
 			why = contain.Call(func() error { return f.publish(w, at) })
 		}
 	}
-	info, _ := w.Stat()
+	info, _ := contain.Value(w.Stat)
 	trashed, err := contain.Value(func() (bool, error) { return w.Close(w.context(), at) })
 	switch {
 	case err != nil:

@@ -57,7 +57,7 @@ type directory struct {
 	changed  time.Time     // through this mount
 	restsAt  time.Time     // when servers stop being polled for it
 	recency  *list.Element // its place in byRecency
-	turns    chan struct{} // of a catalog or a table: one token for each directory in it that is being read again
+	turns    *turns        // of a catalog or a table
 
 	interest  *indexer.Interest // in everything that those answers were read from
 	ctx       context.Context   // carries interest

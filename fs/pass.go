@@ -98,8 +98,12 @@ func (c *call) passAt(offset uint64) (*pass, error) {
 		view, err = c.fs.tree.Broken(c.ctx, c.tree, caught)
 		found = summary{signature: unlistable}
 	}
-	c.locked(func() {
+	defer func() {
+		c.fs.mu.Lock()
+		defer c.fs.mu.Unlock()
 		c.dir.opening = slices.DeleteFunc(c.dir.opening, func(other *pass) bool { return other == p })
+	}()
+	c.locked(func() {
 		p.view, p.summary = view, found
 		// Only the newest serves others: no reader may get what is older than the start of its pass.
 		if p.epoch == c.dir.passEpoch && err == nil && !p.outdated && found.signature != unlistable {

@@ -13,10 +13,6 @@ import (
 )
 
 const (
-	// These bound the threads that an overflow, which dirties everything, can block.
-	// No bound is shared by catalogs, so that a slow one holds up only itself.
-	tableRereaders   = 8
-	catalogRereaders = 128
 	// maxPause bounds the rest that a directory's worker takes between rounds.
 	maxPause = time.Second
 	// gatherPause gathers changes through the mount, which the kernel knows of already, into one
@@ -104,8 +100,8 @@ type current struct {
 // and queues a notice for each difference. With none, the kernel stays warm.
 func (f *filesystem) reconcile(n *node) {
 	for _, turns := range f.turnsOf(n) {
-		turns <- struct{}{}
-		defer func() { <-turns }()
+		taken := turns.take()
+		defer func() { <-taken }()
 	}
 	f.mu.Lock()
 	for n.dir.moving > 0 {
@@ -141,24 +137,6 @@ func (f *filesystem) reconcile(n *node) {
 	now := current{children: make([]tree.Entry, len(held.children)), appeared: held.misses, listed: unlistable, statErr: contain.ErrPanic}
 	f.survives(n, func() { now = c.reread(held) })
 	c.locked(func() { c.applyChanges(held, now) })
-}
-
-// turnsOf returns the tokens of a directory's table and of its catalog, in the order in which they are taken.
-func (f *filesystem) turnsOf(n *node) (all []chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for depth := n.depth(); depth > 0; n, depth = n.parent, depth-1 {
-		if depth != tableDepth && depth != catalogDepth {
-			continue
-		}
-		if n.dir.turns == nil && depth == tableDepth {
-			n.dir.turns = make(chan struct{}, tableRereaders)
-		} else if n.dir.turns == nil {
-			n.dir.turns = make(chan struct{}, catalogRereaders)
-		}
-		all = append(all, n.dir.turns)
-	}
-	return all
 }
 
 func (c *call) reread(held told) current {

@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,4 +76,27 @@ func TestADiskThatHangsStallsOnlyItsOwnTables(t *testing.T) {
 	for _, table := range slow {
 		wantWhole(table)
 	}
+}
+
+func TestManyTablesThatHangLeaveTheirCatalogsOthersFresh(t *testing.T) {
+	const tables, partitions = 20, 10 // more directories than a catalog reads again at once
+	inner := newLake(t)
+	for i := range tables * partitions {
+		inner.add(fmt.Sprintf("t%d/p=%d/f", i/partitions, i%partitions))
+	}
+	inner.mount("mount.kernel_cache=false")
+	l := newLake(t).add("near/f").mount("allowed_roots=" + inner.at("default"))
+	for i := range tables {
+		l.ok("create", fmt.Sprint("far", i), "--location", inner.table(fmt.Sprint("t", i)))
+	}
+	l.shows("find . -type f | wc -l; catfs sync; [ ! -e default/near/g ]", fmt.Sprint(tables*partitions+1))
+	must(t, inner.daemon.Process.Signal(unix.SIGSTOP))
+	defer func() { must(t, inner.daemon.Process.Signal(unix.SIGCONT)) }()
+	l.overflow()
+	l.eventually("the overflow", func() bool { return strings.Contains(l.errorsLog(), "faster than they were read") })
+	time.Sleep(200 * time.Millisecond) // for the others to take the turns
+	l.add("near/g").eventually("the kernel's miss to be taken back", func() bool {
+		_, err := os.Stat(l.table("near/g"))
+		return err == nil
+	})
 }

@@ -149,7 +149,11 @@ func (m model) check(at func(string) string) error {
 func (m model) checkNames(at func(string) string, dir string, depth int) error {
 	for _, name := range namesByDepth[min(depth, len(namesByDepth)-1)] {
 		p := path.Join(dir, name)
-		if _, err := os.Stat(at(p)); err == nil && !m.has(p) {
+		_, err := os.Stat(at(p))
+		if err == nil && strings.HasSuffix(name, ".crc") { // one that is still open somewhere may stat for a moment, but never opens
+			_, err = os.ReadFile(at(p))
+		}
+		if err == nil && !m.has(p) {
 			return fmt.Errorf("%w: %s exists", errWrong, p)
 		} else if err != nil && m.has(p) {
 			return err

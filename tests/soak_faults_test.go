@@ -87,7 +87,7 @@ func (f *faultMaker) runFor(length time.Duration) {
 	kinds := []struct {
 		name string
 		make func()
-	}{{"kill", f.kill}, {"full disk", f.fill}, {"vanish", f.vanish}, {"overflow", f.overflow}}
+	}{{"kill", f.kill}, {"full disk", f.fill}, {"vanish", f.vanish}, {"overflow", f.lasting.overflow}}
 	end := time.Now().Add(length)
 	for least := f.made + 2; (f.made < least || time.Now().Before(end)) && !f.Failed(); f.made++ {
 		f.pause(2 * time.Second)
@@ -138,11 +138,11 @@ func (f *faultMaker) vanish() {
 }
 
 // overflow is a script, as this process may itself be waiting for the daemon that is stopped.
-func (f *faultMaker) overflow() {
-	script := exec.CommandContext(f.lasting.ctx, "sh", "-ec", `touch .a .b; kill -STOP $0; trap 'kill -CONT $0' EXIT
-		yes .a .b | head -n $(($(cat /proc/sys/fs/inotify/max_queued_events) / 2 + 2500)) | xargs chmod 644; sleep 0.1`, fmt.Sprint(f.lasting.daemon.Process.Pid))
-	script.Dir = f.lasting.warehouse
-	if r := f.lasting.runCommand(script); r.code != 0 {
-		f.Errorf("%+v", r)
+func (l *lake) overflow() {
+	script := exec.CommandContext(l.ctx, "sh", "-ec", `touch .a .b; kill -STOP $0; trap 'kill -CONT $0' EXIT
+		yes .a .b | head -n $(($(cat /proc/sys/fs/inotify/max_queued_events) / 2 + 2500)) | xargs chmod 644; sleep 0.1`, fmt.Sprint(l.daemon.Process.Pid))
+	script.Dir = l.warehouse
+	if r := l.runCommand(script); r.code != 0 {
+		l.Errorf("%+v", r)
 	}
 }

@@ -33,7 +33,7 @@ func wantFlat(t *testing.T, samples []footprint) {
 		{"descriptors", 4, func(f footprint) int { return f.descriptors }},
 		{"watches", 60, func(f footprint) int { return f.watches }},
 		{"inodes", 500, func(f footprint) int { return f.inodes }},
-		{"KiB of heap", 8 << 10, func(f footprint) int { return f.heapKiB }},
+		{"KiB of heap", 4 << 10, func(f footprint) int { return f.heapKiB }},
 	} {
 		var values []int
 		for _, sample := range samples {

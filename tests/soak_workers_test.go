@@ -21,7 +21,7 @@ func (s *soak) command(through *lake, args ...string) error {
 	switch r := through.runCommand(command); {
 	case r.code == 0:
 		return nil
-	case strings.Contains(r.stderr, "space") || strings.Contains(r.stderr, "full"):
+	case strings.Contains(r.stderr, "no space left") || strings.Contains(r.stderr, "disk is full"):
 		return fmt.Errorf("catfs %q: %s: %w", args, r.stderr, unix.ENOSPC)
 	default:
 		return fmt.Errorf("catfs %q: %s", args, r.stderr)
@@ -290,9 +290,11 @@ func (k killedWriter) step() {
 	must(k.T, writer.Start())
 	_, _ = input.Write([]byte("half")) // a fault may have ended it already
 	time.Sleep(200 * time.Millisecond)
+	if output, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/1", writer.Process.Pid)); strings.HasPrefix(string(output), "pos:\t4\n") {
+		k.count("killed writer")
+	}
 	_, _ = writer.Process.Kill(), writer.Wait()
 	k.insist(l, func() error { return k.isEmpty(l) })
-	k.count("killed writer")
 }
 
 func (k killedWriter) isEmpty(through *lake) error {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/catfs/catfs/internal/contain"
 )
 
 // answer is what the server last said to one question.
@@ -160,7 +162,7 @@ func (a *answer) await(r *reply, f *Fetch) {
 func (a *answer) fetchSafely(f *Fetch) (_ any, err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			err = fmt.Errorf("the answer of %s cannot be understood (%v): please report this", a.server.name, fault)
+			err = fmt.Errorf("the answer of %s cannot be understood (%w)", a.server.name, contain.Recovered(fault))
 		}
 	}()
 	return a.fetch(context.WithValue(Uncached(a.server.poller.ctx), fetchKey{}, f))

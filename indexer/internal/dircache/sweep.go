@@ -35,10 +35,12 @@ func (c *Cache) sweep(ctx context.Context) {
 			})
 			for device, dirs := range due {
 				if _, busy := sweeping.LoadOrStore(device, true); !busy {
-					contain.Go(func() {
+					go func() {
 						defer sweeping.Delete(device)
-						c.recheckAll(ctx, dirs)
-					})
+						if caught := contain.Catch(func() { c.recheckAll(ctx, dirs) }); caught != nil {
+							c.options.Logger.Error(caught.Error(), "path", dirs[0].path, "stack", caught.Stack)
+						}
+					}()
 				}
 			}
 		}
