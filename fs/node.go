@@ -83,7 +83,13 @@ type directory struct {
 // inodeNumber depends only on the path and the object, so it is the same in the next mount.
 func inodeNumber(parent *node, e *tree.Entry) uint64 {
 	hi, lo := bits.Mul64(parent.ino^0x9E3779B97F4A7C15, (xxhash.Sum64String(e.Name)+e.Info.Ino*0xC2B2AE3D27D4EB4F)|1)
-	return (hi^lo+e.Info.Ino)>>1 | 2 // positive for Java, and never 0 or the root's
+	ino := (hi^lo+e.Info.Ino)>>1 | 2 // positive for Java, and never 0 or the root's
+	if e.Info.IsDir() {
+		// find visits over 10,000 names in the order of their inodes. So that is made the listing's order, in which they are read ahead.
+		const orderBits uint64 = 0xFFF << 51
+		ino = ino&^orderBits | warehouse.Cursor(e.Name)&orderBits
+	}
+	return ino
 }
 
 func (n *node) is(e *tree.Entry) bool {

@@ -36,6 +36,7 @@ type Index struct {
 	hideEmptyFiles bool
 	// readAheadRoom keeps what is read ahead from pushing itself, or much else, out of the cache.
 	readAheadRoom int64
+	walks         *walks
 
 	formats []Format
 	derived *derived.Cache
@@ -51,7 +52,7 @@ func New(local *warehouse.Local, options Options, hideEmptyFiles bool) (*Index, 
 		return nil, err
 	}
 	return &Index{
-		cache: places{cache, local.Objects()}, views: &sync.Map{}, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16,
+		cache: places{cache, local.Objects()}, views: &sync.Map{}, walks: &walks{}, local: local, hideEmptyFiles: hideEmptyFiles, readAheadRoom: options.MaxBytes / 16,
 		derived: derived.New("", 0), logs: &logRecords{}, exports: &exportRecords{}, ttl: options.TTL,
 	}, nil
 }

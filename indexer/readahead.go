@@ -1,9 +1,12 @@
 package indexer
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/catfs/catfs/indexer/internal/logged"
 	"github.com/catfs/catfs/internal/contain"
@@ -16,6 +19,9 @@ import (
 const (
 	leadPerListing = 8
 	maxLead        = 256
+
+	maxWalks  = 16
+	walkPause = time.Second
 )
 
 // readAhead follows the listing of one directory's subdirectories.
@@ -28,12 +34,45 @@ type readAhead struct {
 	ended   bool
 }
 
+// walks holds the read-aheads that were used last. A walk must outlast its Dir: if the kernel
+// drops the subdirectories that it has not reached, each is looked up again through another.
+type walks struct {
+	mu     sync.Mutex
+	recent []walk // the newest last
+}
+
+type walk struct {
+	path  string
+	ahead *readAhead
+	used  time.Time
+}
+
+func (d *Dir) walk() *readAhead {
+	if d.IsFiltered() {
+		return &d.ahead
+	}
+	w := d.index.walks
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	own := walk{d.path, nil, time.Now()}
+	w.recent = slices.DeleteFunc(w.recent, func(old walk) bool {
+		isOver := own.used.Sub(old.used) > walkPause
+		if old.path == d.path && !isOver {
+			own.ahead = old.ahead
+		}
+		return isOver || old.path == d.path
+	})
+	own.ahead = cmp.Or(own.ahead, &d.ahead)
+	w.recent = append(w.recent[max(0, len(w.recent)-maxWalks):], own)
+	return own.ahead
+}
+
 // NoteListing says that a reader is listing the directory, and so may go on to its siblings.
 func (d *Dir) NoteListing() {
 	if d.parent == nil || d.index.readAheadRoom == 0 || d.noted.Swap(true) {
 		return
 	}
-	r := &d.parent.ahead
+	r := d.parent.walk()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.listed++
@@ -43,22 +82,22 @@ func (d *Dir) NoteListing() {
 	}
 	if r.cursor != 0 && !r.running && !r.ended && r.fetched-r.listed < r.lead()/2 {
 		r.running = true
-		contain.Go(d.parent.fetchSubdirs) // the reader meets the same panic, and reports it
+		contain.Go(func() { d.parent.fetchSubdirs(r) }) // the reader meets the same panic, and reports it
 	}
 }
 
 func (r *readAhead) lead() int { return min((r.listed-1)*leadPerListing, maxLead) }
 
-func (d *Dir) fetchSubdirs() {
-	r, ctx := &d.ahead, context.Background()
+func (d *Dir) fetchSubdirs(r *readAhead) {
+	ctx := context.Background()
 	r.mu.Lock()
 	after := r.cursor
 	r.mu.Unlock()
-	var used atomic.Int64
+	var weight atomic.Int64 // of the last one that was read
 	fetch := func(path string) error {
 		listing, err := d.index.cache.List(ctx, path)
 		if err == nil {
-			used.Add(int64(listing.Weight()))
+			weight.Store(int64(listing.Weight()))
 		}
 		return err
 	}
@@ -74,7 +113,7 @@ func (d *Dir) fetchSubdirs() {
 			} else {
 				_ = fetch(path) // an error is left for the reader to meet
 			}
-			if !r.advance(warehouse.Cursor(e.Name), used.Load() < d.index.readAheadRoom) {
+			if !r.advance(warehouse.Cursor(e.Name), int(min(d.index.readAheadRoom/max(1, weight.Load()), maxLead))) {
 				return
 			}
 		}
@@ -84,11 +123,11 @@ func (d *Dir) fetchSubdirs() {
 	r.running, r.ended = false, true
 }
 
-// advance counts one more as fetched, and reports whether to go on.
-func (r *readAhead) advance(cursor uint64, hasRoom bool) bool {
+// advance counts one more as fetched, and reports whether to go on. room is how many like it may wait for the reader.
+func (r *readAhead) advance(cursor uint64, room int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.fetched, r.cursor = r.fetched+1, cursor
-	r.running, r.ended = hasRoom && r.fetched-r.listed < r.lead(), !hasRoom
+	r.running, r.ended = r.fetched-r.listed < min(r.lead(), room), room == 0
 	return r.running
 }

@@ -88,6 +88,24 @@ func TestAWalkIsReadAheadWithinItsTable(t *testing.T) {
 	l.eventually("eight more partitions", func() bool { return entries()-before == 5+8 })
 }
 
+// find sorts a large directory by inode, and must then still go in the order of the read-ahead.
+func TestPartitionsAreListedInTheOrderOfTheirInodes(t *testing.T) {
+	l := newLake(t)
+	for p := range 100 {
+		l.add(fmt.Sprintf("t/p=%d/", p))
+	}
+	inodes := strings.Fields(l.mount().sh(`find default/t -mindepth 1 -printf '%i\n'`))
+	descents := 0
+	for i := 1; i < len(inodes); i++ {
+		if fmt.Sprintf("%020s", inodes[i]) < fmt.Sprintf("%020s", inodes[i-1]) {
+			descents++
+		}
+	}
+	if len(inodes) != 100 || descents > 5 {
+		t.Errorf("of %d partitions, %d have a lower inode than the one before", len(inodes), descents)
+	}
+}
+
 func TestWithKernelCachingOffEveryWalkAsks(t *testing.T) {
 	l := newLake(t).add("t/f").mount("mount.kernel_cache=false")
 	l.browse()
