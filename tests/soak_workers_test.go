@@ -86,15 +86,15 @@ func (m *modeller) step() {
 func (m *modeller) change(o operation) {
 	began, after := m.weather.now(), maps.Clone(m.model)
 	got, want := o.call(m.in(m.mount)), o.apply(after)
-	switch {
-	case got == want:
+	switch got {
+	case want:
 		m.model = after
 		m.count("change")
 		return
-	case got == 0:
+	case 0:
 		m.Fatalf("%v succeeded; want %v", o, want)
 	}
-	m.excuse(m.mount, began, fmt.Errorf("%v should give %d: %w", o, want, got))
+	m.excuse(m.mount, began, fmt.Errorf("%v should give errno %d: %w", o, int(want), got))
 	isWhole := false
 	err := m.whenCalm(func() error {
 		if err := m.command(m.mount, "sync"); err != nil {

@@ -90,6 +90,7 @@ func (c *Cache) watch(n *node, found probed) {
 		n.state = absent
 		return
 	}
+	defer c.noteDue(n)
 	if n.pollReason == "" {
 		n.pollReason = c.addWatch(n)
 	}

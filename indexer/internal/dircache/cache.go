@@ -55,7 +55,8 @@ type Cache struct {
 	warned   map[string]bool
 	cookies  map[string]chan struct{}
 	serial   uint64
-	due      []change // to be told once mu is released
+	firstDue time.Time // no directory is to be looked at again before it, which spares an idle sweep the search
+	due      []change  // to be told once mu is released
 }
 
 // New starts a cache. Close stops it.

@@ -12,27 +12,28 @@ import (
 // recheckers is how many directories are looked at again at once.
 const recheckers = 4
 
+const ticksPerPoll = 4
+
 // sweep looks again at polled directories every Poll, and at watched ones every TTL.
 func (c *Cache) sweep(ctx context.Context) {
 	shortest := c.options.Poll
 	if c.options.TTL > 0 {
 		shortest = min(shortest, c.options.TTL)
 	}
-	tick := max(shortest/4, time.Millisecond)
+	tick := max(shortest/ticksPerPoll, time.Millisecond)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var sweeping sync.Map // each filesystem by itself, and not waited for, since one may hang
-	for {
+	for ticks := 0; ; ticks++ {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
-			c.resetDeadWatches()
+			if ticks%ticksPerPoll == 0 {
+				c.resetDeadWatches()
+			}
 			// What would fall due before the next tick is done now, never late.
-			due := c.dueByDevice(func(n *node) bool {
-				age := now.Add(tick).Sub(n.checked)
-				return n.state == polled && age > c.options.Poll || c.options.TTL > 0 && age > c.options.TTL
-			})
+			due := c.dueBy(now.Add(tick))
 			for device, dirs := range due {
 				if _, busy := sweeping.LoadOrStore(device, true); !busy {
 					go func() {
@@ -53,7 +54,10 @@ func (c *Cache) Sync(ctx context.Context, beside ...string) error {
 		return err
 	}
 	c.resetDeadWatches()
-	for device, dirs := range c.dueByDevice(func(n *node) bool { return n.state == polled }) {
+	c.mu.Lock()
+	all := c.byDevice(func(n *node) bool { return n.state == polled })
+	c.mu.Unlock()
+	for device, dirs := range all {
 		if len(beside) == 0 || slices.ContainsFunc(beside, func(path string) bool { return probe(path).identity.dev == device }) {
 			c.recheckAll(ctx, dirs)
 		}
@@ -81,17 +85,47 @@ func (c *Cache) resetDeadWatches() {
 	}
 }
 
-// dueByDevice returns the directories to look at again, by the filesystem that they are on.
-func (c *Cache) dueByDevice(isDue func(*node) bool) map[uint64][]*node {
+// dueAt returns when a directory is to be looked at again, or zero for never.
+func (c *Cache) dueAt(n *node) time.Time {
+	switch ttl := c.options.TTL; {
+	case n.state == polled && (ttl == 0 || ttl > c.options.Poll):
+		return n.checked.Add(c.options.Poll)
+	case ttl > 0 && (n.state == polled || n.state == watched):
+		return n.checked.Add(ttl)
+	}
+	return time.Time{}
+}
+
+func (c *Cache) noteDue(n *node) time.Time {
+	at := c.dueAt(n)
+	if !at.IsZero() && (c.firstDue.IsZero() || at.Before(c.firstDue)) {
+		c.firstDue = at
+	}
+	return at
+}
+
+func (c *Cache) dueBy(horizon time.Time) map[uint64][]*node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	due := map[uint64][]*node{}
+	if c.firstDue.IsZero() || c.firstDue.After(horizon) {
+		return nil
+	}
+	c.firstDue = time.Time{}
+	return c.byDevice(func(n *node) bool {
+		at := c.noteDue(n)
+		return !at.IsZero() && !at.After(horizon)
+	})
+}
+
+// byDevice returns some directories, by the filesystem that they are on. c.mu is held.
+func (c *Cache) byDevice(isWanted func(*node) bool) map[uint64][]*node {
+	found := map[uint64][]*node{}
 	for _, n := range c.nodes {
-		if (n.state == watched || n.state == polled) && isDue(n) {
-			due[n.identity.dev] = append(due[n.identity.dev], n)
+		if isWanted(n) {
+			found[n.identity.dev] = append(found[n.identity.dev], n)
 		}
 	}
-	return due
+	return found
 }
 
 func (c *Cache) recheckAll(ctx context.Context, due []*node) {
