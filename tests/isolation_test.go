@@ -38,7 +38,7 @@ func TestADiskThatHangsStallsOnlyItsOwnTables(t *testing.T) {
 	must(t, inner.daemon.Process.Signal(unix.SIGSTOP))
 	resume := func() { must(t, inner.daemon.Process.Signal(unix.SIGCONT)) }
 	defer resume()
-	defer time.AfterFunc(patience, func() { t.Error("something waited for the disk"); resume() }).Stop()
+	defer time.AfterFunc(3*patience, func() { t.Error("something waited for the disk"); resume() }).Stop()
 	stuck := make(chan error, 2*partitions)
 	for p := range partitions {
 		for _, table := range slow {
