@@ -159,7 +159,7 @@ func (n *node) companionsOf(name string) (companions []*node) {
 	}
 	if n.depth() == tableDepth-1 {
 		for childName, child := range n.dir.children {
-			if table, _, tagged := strings.Cut(childName, "@"); tagged && table == name {
+			if childName != name && untagged(childName) == name {
 				companions = append(companions, child)
 			}
 		}

@@ -3,7 +3,6 @@ package fs
 import (
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -78,7 +77,7 @@ func (c *call) answerLookup(header *fuse.InHeader, name string, out *fuse.EntryO
 
 // comesUnasked reports whether a rename of another name can bring this one. A miss could then not be taken back before the rename returns.
 func (f *filesystem) comesUnasked(name string) bool {
-	return !f.tree.IsReadOnly() && name == tree.ChecksumOf(strings.TrimSuffix(name[1:], ".crc"))
+	return !f.tree.IsReadOnly() && tree.IsChecksum(name)
 }
 
 func (c *call) tellEntry(entry *tree.Entry, out *fuse.EntryOut) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/catfs/catfs/fs/tree"
 	"github.com/catfs/catfs/internal/fusemount"
+	"github.com/catfs/catfs/internal/limit"
 )
 
 const (
@@ -28,7 +29,7 @@ func Mount(mountpoint string, t *tree.Tree, options Options) (*Server, error) {
 	if options.Logger == nil {
 		options.Logger = slog.Default()
 	}
-	options.MaxInodes = cmp.Or(options.MaxInodes, defaultMaxInodes)
+	options.MaxInodes = cmp.Or(options.MaxInodes, limit.DefaultInodes)
 	s := &Server{fs: newFilesystem(t, mountpoint, options), served: make(chan struct{})}
 	kernel, err := s.fs.attach()
 	if err != nil {

@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -98,21 +99,17 @@ func (c *call) passAt(offset uint64) (*pass, error) {
 		view, err = c.fs.tree.Broken(c.ctx, c.tree, caught)
 		found = summary{signature: unlistable}
 	}
-	defer func() {
-		c.fs.mu.Lock()
-		defer c.fs.mu.Unlock()
-		c.dir.opening = slices.DeleteFunc(c.dir.opening, func(other *pass) bool { return other == p })
-	}()
-	c.locked(func() {
-		p.view, p.summary = view, found
-		// Only the newest serves others: no reader may get what is older than the start of its pass.
-		if p.epoch == c.dir.passEpoch && err == nil && !p.outdated && found.signature != unlistable {
-			c.dir.dropPass()
-			c.dir.pass = p
-		}
-	})
-	if err == nil && p.view == nil {
-		err = indexer.ErrChanged
+	c.fs.mu.Lock()
+	defer c.fs.mu.Unlock()
+	c.dir.opening = slices.DeleteFunc(c.dir.opening, func(other *pass) bool { return other == p })
+	if !c.isCurrent() {
+		return p, cmp.Or(err, indexer.ErrChanged)
+	}
+	p.view, p.summary = view, found
+	// Only the newest serves others: no reader may get what is older than the start of its pass.
+	if p.epoch == c.dir.passEpoch && err == nil && !p.outdated && found.signature != unlistable {
+		c.dir.dropPass()
+		c.dir.pass = p
 	}
 	return p, err
 }

@@ -10,8 +10,6 @@ import (
 // The kernel keeps inodes until the machine is short of memory, and each has a node here. So past a limit,
 // it is asked to let go of the directories that it has asked about least recently, with all that is in them.
 const (
-	// defaultMaxInodes costs about 100 MiB here, and three times that in the kernel.
-	defaultMaxInodes = 250_000
 	// forgetPause lets the kernel's FORGET requests arrive before what is left is counted.
 	forgetPause = 10 * time.Millisecond
 	// pruneBatch is how many inodes go in one notification.
@@ -29,7 +27,7 @@ func (f *filesystem) held() int {
 // isCrowded reports that readers have outrun the pruning. Listings then give names only. f.mu is held.
 func (f *filesystem) isCrowded() bool { return f.held() > f.options.MaxInodes+f.options.MaxInodes/4 }
 
-// noteUse makes a directory the newest, after those above it, and starts pruning if that is due. f.mu is held.
+// noteUse makes a directory and those above it the newest, and starts pruning if that is due. f.mu is held.
 func (f *filesystem) noteUse(n *node) {
 	for ; n != nil && !n.detached; n = n.parent {
 		f.makeNewest(n)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -90,11 +91,29 @@ func (r *logRecord) keep(v *version) {
 		r.hold.Reset(graceHold)
 		return
 	}
-	r.hold = time.AfterFunc(graceHold, func() {
+	r.hold = time.AfterFunc(graceHold, r.letGo)
+}
+
+// letGo ends the hold. If the table has been removed, its old paths open nothing, so they go too.
+func (r *logRecord) letGo() {
+	r.mu.Lock()
+	r.held = nil
+	r.mu.Unlock()
+	if wasRemoved(r.key.root) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.held = nil
-	})
+		r.retired, r.passes = nil, nil
+	}
+}
+
+// wasRemoved is false if what is above has gone too, as that may be a disk that will return.
+func wasRemoved(root string) bool {
+	if warehouse.IsObject(root) {
+		return false
+	}
+	_, err := warehouse.Stat(root)
+	_, above := warehouse.Stat(filepath.Dir(root))
+	return warehouse.IsMissing(err) && above == nil
 }
 
 // advance returns the version at a head. r.loading is held.

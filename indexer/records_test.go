@@ -48,3 +48,16 @@ func TestTheRecordsOfTablesThatAreNoLongerReadGo(t *testing.T) {
 		t.Error("a version in the cache lost its record")
 	}
 }
+
+func TestTheOldPathsOfARemovedTableGo(t *testing.T) {
+	dir := t.TempDir()
+	for root, want := range map[string]bool{dir: true, dir + "/removed": false, dir + "/unmounted/table": true, "s3://bucket/table": true} {
+		r := &logRecord{key: logKey{root: root}}
+		r.remember(map[string]*LoggedFile{"old.parquet": {}}, nil, time.Now().Add(retention))
+		r.sweep.Stop()
+		r.letGo()
+		if _, found := r.findRetired("old.parquet"); found != want {
+			t.Errorf("%s: its old path is kept: %v", root, found)
+		}
+	}
+}

@@ -119,3 +119,12 @@ func TestWhatWasBeingWrittenWhenTheDaemonDiedIsInTheTrash(t *testing.T) {
 	l.mount("trash.retention=1h").wantTrash("unpublished:default/t/f")
 	l.wantNames(l.table("t"))
 }
+
+func TestSyncUndoesWhatAnotherMountLeftHalfDone(t *testing.T) {
+	l := newLake(t).add("t/f").mount()
+	l.sh("mkdir n")
+	l.ok("sync")
+	l.sh(`cd "` + l.warehouse + `"; mv t/f t/g; printf '99 move %s "../t/f" "../t/g"\n' "$(stat -c %i t/g)" > .catfs/journal/current`)
+	l.ok("sync")
+	l.wantFiles("t", "f")
+}

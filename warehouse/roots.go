@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // roots are the places that a store is confined to. One that is a symlink may be made or moved at any
@@ -45,6 +47,18 @@ func (s *Local) AllowsAbove(path string) bool {
 	}
 	r := s.roots.Load()
 	return path != s.mountpoint && slices.ContainsFunc(r.paths, func(root string) bool { return Within(root, path) || r.hasLedAbove(root, path) })
+}
+
+// RequireBelowRoots refuses to have a missing directory made if it is a root, or above one. Its disk may only be away,
+// and an empty one in its place would hide that, and keep it from returning.
+func (s *Local) RequireBelowRoots(path string) error {
+	r := s.roots.Load()
+	for _, root := range r.paths {
+		if target, followed := r.led.Load(root); Within(path, root) || followed && Within(path, target.(string)) {
+			return Refuse(unix.EIO, "%s does not exist, and catfs does not make a warehouse or an allowed root: create it, or bring it back", root)
+		}
+	}
+	return nil
 }
 
 // allows is for the target that a path was found to lead to.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -200,6 +201,11 @@ func (s *site) discard(ctx context.Context, name, path string, kind trash.Kind, 
 
 // ChecksumOf returns the name of the file in which Hadoop keeps a file's checksum.
 func ChecksumOf(name string) string { return "." + name + ".crc" }
+
+// IsChecksum reports whether ChecksumOf gives such a name.
+func IsChecksum(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(name[1:], ".crc")
+}
 
 // hasChecksum reports whether a listed file has one. It must go with the file, or the next of that name would fail to read.
 func (s *site) hasChecksum(name string) bool {

@@ -108,6 +108,9 @@ func (f Files) Remove(location string) error {
 func (f Files) MakeDir(path string) (warehouse.Info, error) {
 	info, err := warehouse.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) && f.Local.Allows(path) {
+		if err := f.Local.RequireBelowRoots(path); err != nil {
+			return info, err
+		}
 		if info, err = f.MakeDir(filepath.Dir(path)); err != nil {
 			return info, err
 		}

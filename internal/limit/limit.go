@@ -1,4 +1,4 @@
-// Package limit has the bounds that several parsers share. Running out of memory or stack cannot be
+// Package limit has the bounds that several packages share. Running out of memory or stack cannot be
 // recovered from, so each is checked before the work that it bounds.
 package limit
 
@@ -11,4 +11,6 @@ const (
 	PartitionColumns = 100
 	// Path is the kernel's limit, in bytes.
 	Path = 4096
+	// DefaultInodes is how many inodes and missing names a mount leaves with the kernel, unless it is told otherwise.
+	DefaultInodes = 250_000
 )

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -97,13 +98,23 @@ func (j *journal) take(s step, do func() error) error {
 
 func (j *journal) rollBack() error {
 	for _, s := range slices.Backward(j.steps) {
-		if err := s.undo(); err != nil {
+		if err := cmp.Or(s.undo(), j.requireInPlace()); err != nil {
 			return fmt.Errorf("a change that failed could not be undone, and the next one will try again: %w", err)
 		}
 		j.changed(s.from, s.to)
 		crashPoint()
 	}
 	return j.clear()
+}
+
+// requireInPlace tells a warehouse that has gone away from one in which a step left no trace.
+func (j *journal) requireInPlace() error {
+	own, err := j.file.Stat()
+	named, namedErr := warehouse.Stat(filepath.Join(j.home, journalName))
+	if err == nil && (namedErr != nil || named.Ino != own.Ino) {
+		return fmt.Errorf("%s has gone: bring it back", j.home)
+	}
+	return err
 }
 
 func (j *journal) clear() error {

@@ -213,9 +213,12 @@ func (tx *Tx) Mkdir(path string, mode uint32, owner warehouse.Owner) error {
 	return tx.journal.take(step{kind: mkdirStep, from: path, to: path}, func() error { return warehouse.Mkdir(path, mode, owner) })
 }
 
-// MkdirAll makes what is missing of a directory and its parents.
+// MkdirAll makes what is missing of a directory and its parents, up to the root that it is in.
 func (tx *Tx) MkdirAll(path string, mode uint32, owner warehouse.Owner) error {
 	if _, err := warehouse.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := tx.ledger.options.Local.RequireBelowRoots(path); err != nil {
 		return err
 	}
 	if err := tx.MkdirAll(filepath.Dir(path), mode, owner); err != nil {

@@ -97,6 +97,7 @@ func catalogLine(c control.CatalogStatus) string {
 }
 
 func (j *job) sync(ctx context.Context) error {
+	j.Recover(ctx)
 	j.Tree.Index().DoubtExports("")
 	if err := errors.Join(j.Poll(ctx, ""), j.Tree.Index().Sync(ctx)); err != nil {
 		return err

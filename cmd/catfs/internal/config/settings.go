@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/catfs/catfs/internal/limit"
 )
 
 const (
@@ -31,7 +33,7 @@ type setting struct {
 func defaults() Config {
 	return Config{
 		DefaultCatalog: sparkCatalog,
-		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: 250_000, Dir: defaultCacheDir(), MaxDisk: 10 << 30, MaxText: 1 << 30},
+		Cache:          Cache{MaxSize: 250 << 20, TTL: 5 * time.Minute, Poll: 5 * time.Second, MaxWatches: -1, MaxInodes: limit.DefaultInodes, Dir: defaultCacheDir(), MaxDisk: 10 << 30, MaxText: 1 << 30},
 		Mount:          Mount{KernelCache: true, Passthrough: true, Direct: true},
 		Trash:          Trash{Retention: 7 * 24 * time.Hour, Share: 0.1},
 		Log:            Log{Format: "text", MaxSize: 10 << 20},

@@ -179,7 +179,7 @@ func (d *Daemon) serve(context.Context) error {
 	}
 	go control.Serve(listener, answer.Mount{
 		Tree: d.tree, Status: d.Status, Unreachable: d.Unreachable, Flush: server.Flush, DropPages: server.DropPages,
-		Poll: d.poll, Show: server.Show, MeasureTrash: d.measureTrash, Reload: d.Reload,
+		Poll: d.poll, Recover: d.recoverAll, Show: server.Show, MeasureTrash: d.measureTrash, Reload: d.Reload,
 	}.Handle, d.log.Logger())
 	d.endpoints.Serve(d.Status)
 	return nil

@@ -77,3 +77,7 @@ func recoverLedgers(ctx context.Context, entries []*entry) {
 		}
 	}
 }
+
+func (d *Daemon) recoverAll(ctx context.Context) {
+	recoverLedgers(ctx, slices.Collect(maps.Values(d.state.Load().entries)))
+}
