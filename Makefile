@@ -4,6 +4,9 @@ GOLANGCI_LINT_VERSION := v2.15.0
 SEAWEEDFS_VERSION     := 4.18
 RCLONE_VERSION        := 1.73.3
 
+# Only the race detector needs cgo. With one setting for all else, the dependencies are compiled once.
+export CGO_ENABLED := 0
+
 PYTHON        ?= python3
 MICROMAMBA    ?= micromamba
 GO_TEST_FLAGS ?=
@@ -20,6 +23,8 @@ RCLONE        := $(TOOLS)/rclone-$(RCLONE_VERSION)
 JAVA          := "$${JAVA_HOME:+$$JAVA_HOME/bin/}java"
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 RUFF          := $(TOOLS)/ruff/bin/ruff
+# Each start of catfs parses YAML, in one goroutine, and the race detector would make that most of a test's time.
+RACE_FLAGS    := -race -gcflags=github.com/goccy/go-yaml/...=-race=false
 ISOLATED      := tests/servers/isolated
 SERVER_TESTS   = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build servers' ./catalog ./cmd ./internal ./tests)))
 
@@ -27,12 +32,12 @@ SERVER_TESTS   = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:buil
 .DELETE_ON_ERROR:
 
 build:
-	CGO_ENABLED=0 go build -buildvcs=false -ldflags '$(STAMP)' -o bin/catfs ./cmd/catfs
+	go build -buildvcs=false -ldflags '$(STAMP)' -o bin/catfs ./cmd/catfs
 
 include packaging/dist.mk tests/fuzz.mk
 
 test:
-	go test -timeout 25m $(if $(filter 1,$(RACE)),-race) $(GO_TEST_FLAGS) ./...
+	$(if $(filter 1,$(RACE)),CGO_ENABLED=1 go test $(RACE_FLAGS),go test) -timeout 25m $(GO_TEST_FLAGS) ./...
 
 # Adds new commands, flags, keys, paths and exported names to the lists in tests/compat/testdata.
 pins:
@@ -47,7 +52,7 @@ install-engines: need-java $(SEAWEEDFS)/installed $(VENV)/installed $(JARS)/inst
 # The modules are downloaded first, as the tests have no network.
 test-servers: build install-engines
 	go list -tags servers -deps -test ./... >/dev/null
-	CGO_ENABLED=0 CATFS_TEST_BINARY="$(abspath bin/catfs)" $(ISOLATED) go test -tags servers -run '^TestServer' -count=1 -p 1 -timeout 15m -v $(SERVER_TESTS)
+	CATFS_TEST_BINARY="$(abspath bin/catfs)" $(ISOLATED) go test -tags servers -run '^TestServer' -count=1 -p 1 -timeout 15m -v $(SERVER_TESTS)
 
 test-python: build install-engines
 	PYTHONDONTWRITEBYTECODE=1 CATFS_BIN="$(abspath bin/catfs)" $(ISOLATED) $(VENV)/bin/pytest -v tests/engines
@@ -62,7 +67,7 @@ bench-large: build
 
 # It mounts a small disk to fill, for which an ordinary user needs a user namespace.
 soak: build
-	CGO_ENABLED=0 CATFS_TEST_BINARY="$(abspath bin/catfs)" $$(test "$$(id -u)" = 0 || echo unshare --map-root-user --mount) \
+	CATFS_TEST_BINARY="$(abspath bin/catfs)" $$(test "$$(id -u)" = 0 || echo unshare --map-root-user --mount) \
 		go test -run '^TestSoak$$' -count=1 -timeout 0 -v ./tests -soak $(SOAK_TIME) $(GO_TEST_FLAGS)
 
 lint: lint-go lint-python
@@ -78,7 +83,7 @@ lint-python: $(TOOLS)/ruff/installed
 # golangci-lint cannot check code for a newer Go than the one that built it, and
 # `go install` ignores go.mod, so name this module's toolchain.
 $(GOLANGCI_LINT):
-	CGO_ENABLED=0 GOTOOLCHAIN=$(firstword $(shell go env GOVERSION)) GOBIN="$(abspath $(@D))" \
+	GOTOOLCHAIN=$(firstword $(shell go env GOVERSION)) GOBIN="$(abspath $(@D))" \
 		go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 $(VENV)/installed: $(REQUIREMENTS) | need-venv

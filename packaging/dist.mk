@@ -15,11 +15,11 @@ dist: need-dpkg $(BINARIES)
 	packaging/assemble "$(DIST)" $(BINARIES)
 
 $(BINARIES): bin/linux-%/catfs:
-	CGO_ENABLED=0 GOOS=linux GOARCH=$* go build -trimpath -buildvcs=false -ldflags '-s -w $(STAMP)' -o $@ ./cmd/catfs
+	GOOS=linux GOARCH=$* go build -trimpath -buildvcs=false -ldflags '-s -w $(STAMP)' -o $@ ./cmd/catfs
 
 # It packages what `make build` made, as each build of `make dist` compiles every dependency again.
 test-dist: need-dpkg build
-	CGO_ENABLED=0 CATFS_TEST_BINARY="$(abspath bin/catfs)" go test -tags dist -count=1 -timeout 5m -v ./packaging
+	CATFS_TEST_BINARY="$(abspath bin/catfs)" go test -tags dist -count=1 -timeout 5m -v ./packaging
 
 need-dpkg:
 	@command -v dpkg-deb >/dev/null || { \

@@ -47,6 +47,11 @@ func run(m *testing.M) (int, error) {
 	var flags []string
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		flags = append(flags, "-race")
+		for _, setting := range info.Settings {
+			if setting.Key == "-gcflags" {
+				flags = append(flags, "-gcflags="+setting.Value)
+			}
+		}
 	}
 	if binary, err = build(dir, flags...); err != nil {
 		return 0, err
@@ -57,7 +62,11 @@ func run(m *testing.M) (int, error) {
 // build makes a catfs in a directory.
 func build(dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "catfs")
-	if output, err := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"../cmd/catfs"})...).CombinedOutput(); err != nil {
+	command := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"../cmd/catfs"})...)
+	if !slices.Contains(flags, "-race") {
+		command.Env = append(os.Environ(), "CGO_ENABLED=0") // as it is released
+	}
+	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building catfs: %w\n%s", err, output)
 	}
 	return path, nil

@@ -49,7 +49,7 @@ func TestPinnedGoAPI(t *testing.T) {
 			list.Args = append(list.Args, module+dir)
 		}
 	}
-	list.Stderr = os.Stderr
+	list.Stderr, list.Env = os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
 	output, err := list.Output()
 	if err != nil {
 		t.Fatal(err)
