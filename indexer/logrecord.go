@@ -87,7 +87,10 @@ func (r *logRecord) keep(v *version) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.index.cache.Keep(r.key.String(), v)
-	if r.held, r.served = v, v.Number; r.hold != nil {
+	if r.held, r.served = v, nil; v.Number != nil {
+		r.served = new(*v.Number) // it may point into the version, which must not outlast its eviction
+	}
+	if r.hold != nil {
 		r.hold.Reset(graceHold)
 		return
 	}

@@ -3,9 +3,12 @@ package indexer
 import (
 	"fmt"
 	"log/slog"
+	"runtime"
 	"testing"
 	"time"
+	"weak"
 
+	"github.com/catfs/catfs/indexer/internal/logged"
 	"github.com/catfs/catfs/internal/export"
 	"github.com/catfs/catfs/warehouse"
 )
@@ -18,13 +21,30 @@ type unreadSource struct{ export.Source }
 
 func (unreadSource) Outdate() {}
 
-func TestTheRecordsOfTablesThatAreNoLongerReadGo(t *testing.T) {
-	local := warehouse.NewLocal(nil, "/mnt")
-	x, err := New(local, Options{MaxBytes: 1 << 20, Poll: time.Hour, PrivateDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}, false)
+func indexOf(t *testing.T, maxBytes int64) *Index {
+	x, err := New(warehouse.NewLocal(nil, "/mnt"), Options{MaxBytes: maxBytes, Poll: time.Hour, PrivateDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}, false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer x.Close()
+	t.Cleanup(x.Close)
+	return x
+}
+
+func TestARecordKeepsNothingOfAnEvictedVersion(t *testing.T) {
+	x := indexOf(t, 0)
+	r := x.logs.get(x, &logRef{format: namedFormat{}, root: t.TempDir()})
+	state := &[1000]int64{7}
+	kept := weak.Make(state)
+	r.keep(&version{versionDirs: &versionDirs{Version: &logged.Version{Number: &state[0]}, weight: 1}})
+	r.hold.Stop()
+	r.letGo()
+	if runtime.GC(); kept.Value() != nil || *r.served != 7 {
+		t.Errorf("the format's state is kept: %v; the version served is %d", kept.Value() != nil, *r.served)
+	}
+}
+
+func TestTheRecordsOfTablesThatAreNoLongerReadGo(t *testing.T) {
+	x := indexOf(t, 1<<20)
 	read := func(table string, ago time.Duration) (*logRecord, *exportRecord) {
 		log := x.logs.get(x, &logRef{format: namedFormat{}, root: table})
 		rows := x.exports.get(x, &exportRef{source: unreadSource{}, place: table})
