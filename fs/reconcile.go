@@ -135,11 +135,11 @@ func (f *filesystem) reconcile(n *node) {
 	}()
 	// After a panic the kernel keeps nothing, and so the next request meets it.
 	now := current{children: make([]tree.Entry, len(held.children)), appeared: held.misses, listed: unlistable, statErr: contain.ErrPanic}
-	f.survives(n, func() { now = c.reread(held) })
+	f.survives(n, func() { now = c.reread(&held) })
 	c.locked(func() { c.applyChanges(held, now) })
 }
 
-func (c *call) reread(held told) current {
+func (c *call) reread(held *told) current {
 	now := current{children: make([]tree.Entry, len(held.children)), unknown: map[int]bool{}, appeared: held.misses, listed: unlistable}
 	if held.statted {
 		now.info, now.statErr = c.tree.Stat(c.ctx)
@@ -151,6 +151,15 @@ func (c *call) reread(held told) current {
 	if err == nil && held.listed { // first, as a view may then answer the rest from what this has read
 		now.listed = summarize(c.ctx, c.node, view).signature
 	}
+	if err == nil { // otherwise the next request gets the error
+		now.appeared = slices.DeleteFunc(slices.Clone(held.misses), func(name string) bool {
+			_, err := view.Lookup(c.ctx, name)
+			return errors.Is(err, tree.ErrNotFound)
+		})
+	}
+	if err == nil && len(held.children) > manyChildren && len(now.appeared) == 0 {
+		c.takeBackListing(held, now)
+	}
 	for i, name := range held.names {
 		missing := err
 		if err == nil {
@@ -160,14 +169,22 @@ func (c *call) reread(held told) current {
 			now.unknown[i] = true
 		}
 	}
-	if err != nil {
-		return now // the next request gets the error
-	}
-	now.appeared = slices.DeleteFunc(slices.Clone(held.misses), func(name string) bool {
-		_, err := view.Lookup(c.ctx, name)
-		return errors.Is(err, tree.ErrNotFound)
-	})
 	return now
+}
+
+// takeBackListing deals with the directory itself at once, so that a reader can list it again while its many children are compared.
+func (c *call) takeBackListing(held *told, now current) {
+	var own []notice
+	c.locked(func() {
+		queued := len(c.dir.notices)
+		c.applyChanges(told{listed: held.listed, statted: held.statted}, now)
+		own, c.dir.notices = slices.Clone(c.dir.notices[queued:]), c.dir.notices[:queued]
+	})
+	held.listed, held.statted = false, false
+	missed := c.fs.send(c.node, own)
+	c.fs.mu.Lock()
+	defer c.fs.mu.Unlock()
+	c.dir.notices = append(c.dir.notices, missed...)
 }
 
 func (c *call) applyChanges(held told, now current) {

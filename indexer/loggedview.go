@@ -51,7 +51,9 @@ func (v *LoggedView) entry(e listedName, cursor uint64) LoggedEntry {
 	if e.file != nil {
 		return LoggedEntry{Name: e.name, Cursor: cursor, File: e.file}
 	}
-	return LoggedEntry{Name: e.name, Cursor: cursor, Dir: v.dir.loggedSubdir(e.name)}
+	dir := v.dir.loggedSubdir(e.name)
+	dir.cursor = cursor
+	return LoggedEntry{Name: e.name, Cursor: cursor, Dir: dir}
 }
 
 // Lookup finds a name that is listed, or that was until a recent commit. A directory that has left the table is empty.

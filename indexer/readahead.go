@@ -55,12 +55,15 @@ func (d *Dir) walk() *readAhead {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	own := walk{d.path, nil, time.Now()}
+	if d.log != nil {
+		own.path += "\x00" + d.log.at + "\x00" + d.inside
+	}
 	w.recent = slices.DeleteFunc(w.recent, func(old walk) bool {
 		isOver := own.used.Sub(old.used) > walkPause
-		if old.path == d.path && !isOver {
+		if old.path == own.path && !isOver {
 			own.ahead = old.ahead
 		}
-		return isOver || old.path == d.path
+		return isOver || old.path == own.path
 	})
 	own.ahead = cmp.Or(own.ahead, &d.ahead)
 	w.recent = append(w.recent[max(0, len(w.recent)-maxWalks):], own)
@@ -89,10 +92,43 @@ func (d *Dir) NoteListing() {
 func (r *readAhead) lead() int { return min((r.listed-1)*leadPerListing, maxLead) }
 
 func (d *Dir) fetchSubdirs(r *readAhead) {
-	ctx := context.Background()
+	fetch := d.fetchFromStore
+	if d.log != nil {
+		fetch = d.fetchFromLog
+	}
 	r.mu.Lock()
 	after := r.cursor
 	r.mu.Unlock()
+	if paused := fetch(context.Background(), r, after); !paused {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.running, r.ended = false, true
+	}
+}
+
+// fetchFromLog reads footers. It needs no room, as a version is weighed with all its listings.
+func (d *Dir) fetchFromLog(ctx context.Context, r *readAhead, after uint64) (paused bool) {
+	view, err := d.ReadLogged(ctx)
+	if err != nil {
+		return false
+	}
+	entries, err := view.After(after)
+	if err != nil {
+		return false
+	}
+	for e := range entries {
+		if e.Dir == nil {
+			continue
+		}
+		_, _ = view.version.list(e.Dir.inside) // an error is left for the reader to meet
+		if !r.advance(e.Cursor, maxLead) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Dir) fetchFromStore(ctx context.Context, r *readAhead, after uint64) (paused bool) {
 	var weight atomic.Int64 // of the last one that was read
 	fetch := func(path string) error {
 		listing, err := d.index.cache.List(ctx, path)
@@ -114,13 +150,11 @@ func (d *Dir) fetchSubdirs(r *readAhead) {
 				_ = fetch(path) // an error is left for the reader to meet
 			}
 			if !r.advance(warehouse.Cursor(e.Name), int(min(d.index.readAheadRoom/max(1, weight.Load()), maxLead))) {
-				return
+				return true
 			}
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.running, r.ended = false, true
+	return false
 }
 
 // advance counts one more as fetched, and reports whether to go on. room is how many like it may wait for the reader.

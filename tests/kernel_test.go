@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	bin "encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -86,6 +87,48 @@ func TestAWalkIsReadAheadWithinItsTable(t *testing.T) {
 	}
 	l.wantNames(l.table("t/" + partitions[1]))
 	l.eventually("eight more partitions", func() bool { return entries()-before == 5+8 })
+}
+
+func TestAWalkOfADeltaTableIsReadAhead(t *testing.T) {
+	l, actions := newLake(t), []string{partitionedDelta}
+	for p := 10; p < 40; p++ {
+		actions = append(actions, l.data("t", fmt.Sprintf("p=%d/f.parquet", p), fmt.Sprintf(`,"partitionValues":{"p":"%d"}`, p), 1))
+	}
+	l.commitDelta("t", 0, actions...)
+	opens, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
+	must(t, err)
+	defer func() { _ = unix.Close(opens) }()
+	for p := 10; p < 40; p++ {
+		_, err := unix.InotifyAddWatch(opens, l.disk(fmt.Sprintf("t/p=%d/f.parquet", p)), unix.IN_OPEN)
+		must(t, err)
+	}
+	files := map[uint32]bool{}
+	opened := func() int {
+		for event := make([]byte, unix.SizeofInotifyEvent); ; files[bin.NativeEndian.Uint32(event)] = true {
+			if _, err := unix.Read(opens, event); err != nil {
+				return len(files)
+			}
+		}
+	}
+	_, err = os.ReadDir(l.mount().table("t"))
+	must(t, err)
+	if l.wantNames(l.table("t/p=10"), "f.parquet"); opened() != 1 {
+		t.Errorf("one partition opened %d files", len(files))
+	}
+	l.wantNames(l.table("t/p=11"), "f.parquet")
+	l.eventually("eight more partitions", func() bool { return opened() == 2+8 })
+}
+
+func TestALargeDirectoryIsWhollyFreshAfterSync(t *testing.T) {
+	l := newLake(t)
+	for i := range 5000 {
+		l.add(fmt.Sprint("t/", i))
+	}
+	l.mount().sh("find default/t -size +9")
+	l.add("t/new")
+	must(t, errors.Join(os.Remove(l.disk("t/0")), os.Truncate(l.disk("t/1"), 7000)))
+	l.ok("sync")
+	l.shows("cd default/t; ls | wc -l; ls | grep -x -e 0 -e new; stat -c %s 1; test -e 0 || echo gone", "5000 new 7000 gone")
 }
 
 // find sorts a large directory by inode, and must then still go in the order of the read-ahead.

@@ -48,6 +48,7 @@ func (v loggedView) Lookup(ctx context.Context, name string) (Entry, error) {
 }
 
 func (v loggedView) Entries(ctx context.Context, after uint64) iter.Seq2[Entry, error] {
+	v.dir.dir.NoteListing()
 	entries, err := v.view.After(after)
 	if err != nil {
 		return v.dir.broken(err).Entries(ctx, after)
