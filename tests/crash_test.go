@@ -127,4 +127,7 @@ func TestSyncUndoesWhatAnotherMountLeftHalfDone(t *testing.T) {
 	l.sh(`cd "` + l.warehouse + `"; mv t/f t/g; printf '99 move %s "../t/f" "../t/g"\n' "$(stat -c %i t/g)" > .catfs/journal/current`)
 	l.ok("sync")
 	l.wantFiles("t", "f")
+
+	l.sh(`printf '99 mkdir 0 "../t/%0300d" "../t/%0300d"\n' 0 0 > "` + l.warehouse + `/.catfs/journal/current"`)
+	l.fails(1, "could not be undone", "sync")
 }

@@ -49,13 +49,13 @@ func (s *Local) AllowsAbove(path string) bool {
 	return path != s.mountpoint && slices.ContainsFunc(r.paths, func(root string) bool { return Within(root, path) || r.hasLedAbove(root, path) })
 }
 
-// RequireBelowRoots refuses to have a missing directory made if it is a root, or above one. Its disk may only be away,
+// RequireBelowRoots refuses to have a missing directory made if it is a root. Its disk may only be away,
 // and an empty one in its place would hide that, and keep it from returning.
 func (s *Local) RequireBelowRoots(path string) error {
 	r := s.roots.Load()
 	for _, root := range r.paths {
-		if target, followed := r.led.Load(root); Within(path, root) || followed && Within(path, target.(string)) {
-			return Refuse(unix.EIO, "%s does not exist, and catfs does not make a warehouse or an allowed root: create it, or bring it back", root)
+		if target, _ := r.led.Load(root); path == root || path == target {
+			return Refuse(unix.EIO, "%s does not exist, and catfs does not make a warehouse or an allowed root: create it, or bring it back", path)
 		}
 	}
 	return nil

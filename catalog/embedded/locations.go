@@ -29,7 +29,7 @@ func (c *Catalog) claimLocation(ctx context.Context, location string, by claiman
 	path, info, err := c.ledger.Store(ctx).Resolve(ctx, location)
 	switch {
 	case errors.Is(err, warehouse.ErrOutsideRoots):
-		return catalog.Invalidf("the location %s is outside the warehouse: add it to allowed_roots, and mount again", path)
+		return catalog.Invalidf("the location %s is outside the warehouse: add it to allowed_roots, and run `catfs reload`", path)
 	case err == nil && !info.IsDir():
 		return catalog.Invalidf("the location %s is not a directory: name the directory that holds the files", location)
 	case warehouse.IsUnknown(err):

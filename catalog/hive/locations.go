@@ -109,7 +109,7 @@ func (c *Catalog) checkLocation(ctx context.Context, location string) (path stri
 	case warehouse.IsMissing(err):
 		return path, nil
 	case errors.Is(err, warehouse.ErrOutsideRoots):
-		return "", catalog.Invalidf("the location %s is outside the warehouse: add it to allowed_roots, and mount again", path)
+		return "", catalog.Invalidf("the location %s is outside the warehouse: add it to allowed_roots, and run `catfs reload`", path)
 	case err == nil && info.Mode != 0 && !info.IsDir():
 		return "", catalog.Invalidf("the location %s is not a directory: name the directory that holds the files", location)
 	}

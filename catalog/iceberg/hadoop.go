@@ -68,7 +68,7 @@ func ifUnavailable(err error) error {
 func (h hadoop) root(ctx context.Context) (string, error) {
 	dir, info, err := h.store(ctx).Resolve(ctx, h.Warehouse)
 	if warehouse.IsMissing(err) || err == nil && !info.IsDir() {
-		return "", fmt.Errorf("the warehouse %s is not a directory: create it, or name another", h.Warehouse)
+		return "", fmt.Errorf("the warehouse %s is missing, or is not a directory: create it, or name another", h.Warehouse)
 	}
 	return dir, err
 }

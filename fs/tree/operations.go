@@ -19,7 +19,7 @@ func (t *Tree) objectAt(ctx context.Context, at Place) (_ Object, isObject bool,
 	var parent Object
 	switch d := dir.(type) {
 	case rootDir:
-		return Object{}, true, warehouse.Refuse(unix.EPERM, "catalogs come from the config: change its [catalog.NAME] tables, and mount again")
+		return Object{}, true, warehouse.Refuse(unix.EPERM, "catalogs come from the config: change its [catalog.NAME] tables, and run `catfs reload`")
 	case catalogDir:
 		parent = d.object
 	case namespaceDir:

@@ -26,6 +26,9 @@ const (
 	keptJournal = 4 << 10
 )
 
+// ErrNotUndone means that part of a change that failed is still on the disk.
+var ErrNotUndone = errors.New("a change that failed could not be undone")
+
 // step is one thing done to the disk. ino is that of what was at from.
 type step struct {
 	kind     string
@@ -99,7 +102,7 @@ func (j *journal) take(s step, do func() error) error {
 func (j *journal) rollBack() error {
 	for _, s := range slices.Backward(j.steps) {
 		if err := cmp.Or(s.undo(), j.requireInPlace()); err != nil {
-			return fmt.Errorf("a change that failed could not be undone, and the next one will try again: %w", err)
+			return fmt.Errorf("%w, and the next one will try again: %w", ErrNotUndone, err)
 		}
 		j.changed(s.from, s.to)
 		crashPoint()

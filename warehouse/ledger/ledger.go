@@ -9,6 +9,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"sync"
@@ -152,7 +153,9 @@ func (l *Ledger) makeHome(home string) (*warehouse.File, error) {
 		return nil, err
 	}
 	root, err := warehouse.Stat(filepath.Dir(home))
-	if err != nil {
+	if warehouse.IsMissing(err) {
+		return nil, fmt.Errorf("the warehouse does not exist: %w: create it, or bring it back", err)
+	} else if err != nil {
 		return nil, err
 	}
 	mode := root.Mode&(0o777|unix.S_ISGID) | 0o700

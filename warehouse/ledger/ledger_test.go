@@ -27,7 +27,7 @@ func TestAChangeThatLosesItsWarehouseMakesNoOtherAndIsUndone(t *testing.T) {
 				must(t, os.Rename("disk", "away"))
 				return tx.MkdirAll(resolved+"/u/p=1", 0o755, warehouse.Self())
 			})
-			if err == nil || !strings.Contains(err.Error(), root+" does not exist") {
+			if err == nil || !strings.Contains(err.Error(), resolved+" does not exist") {
 				t.Errorf("the change gave %v", err)
 			}
 			if _, err := os.Stat("disk"); err == nil {
@@ -46,5 +46,17 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestADirectoryIsMadeBesideAMissingRoot(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	l := ledger.New(ledger.Options{Warehouse: dir, Local: warehouse.NewLocal([]string{dir, dir + "/a/root"}, "")})
+	for path, allowed := range map[string]bool{"/a/other": true, "/a/root": false, "/a/root/t": false} {
+		err := l.Update(t.Context(), func(_ context.Context, tx *ledger.Tx) error { return tx.MkdirAll(dir+path, 0o755, warehouse.Self()) })
+		if _, missing := os.Stat(dir + path); (err == nil) != allowed || (missing == nil) != allowed {
+			t.Errorf("making %s gave %v, and then %v", path, err, missing)
+		}
 	}
 }

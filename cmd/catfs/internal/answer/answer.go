@@ -29,7 +29,7 @@ type Mount struct {
 	// Poll returns once the index has heard of every earlier change on a catalog's servers, or with no name, on all.
 	Poll func(ctx context.Context, catalog string) error
 	// Recover undoes the changes that were cut short, in every warehouse.
-	Recover func(ctx context.Context)
+	Recover func(ctx context.Context) error
 	// Flush returns once the kernel knows all that the index does of the table or catalog at a path, or with none, of the mount.
 	Flush func(ctx context.Context, path string) error
 	// DropPages makes the kernel read each file again at its next open.

@@ -97,9 +97,8 @@ func catalogLine(c control.CatalogStatus) string {
 }
 
 func (j *job) sync(ctx context.Context) error {
-	j.Recover(ctx)
 	j.Tree.Index().DoubtExports("")
-	if err := errors.Join(j.Poll(ctx, ""), j.Tree.Index().Sync(ctx)); err != nil {
+	if err := errors.Join(j.Recover(ctx), j.Poll(ctx, ""), j.Tree.Index().Sync(ctx)); err != nil {
 		return err
 	}
 	return j.flushAndReport(ctx, "", "synced")

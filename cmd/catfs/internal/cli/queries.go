@@ -34,6 +34,7 @@ func (a *app) syncCommand() *cobra.Command {
 		Use:   "sync [MOUNTPOINT]",
 		Short: "Wait until every earlier change to the warehouse is visible",
 		Long: `Wait until every earlier change to the warehouse is visible in the mount.
+A change that a crash or a vanished disk cut short is first undone.
 
 A local change shows within milliseconds anyway. This is for a script that reads
 at once, and for directories that are polled, such as those on NFS.`,

@@ -2,12 +2,14 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/catfs/catfs/catalog"
 	"github.com/catfs/catfs/cmd/catfs/internal/config"
 	"github.com/catfs/catfs/cmd/catfs/internal/control"
+	"github.com/catfs/catfs/warehouse/ledger"
 )
 
 // state is all that a reload replaces. It never changes once it is stored.
@@ -78,6 +80,15 @@ func recoverLedgers(ctx context.Context, entries []*entry) {
 	}
 }
 
-func (d *Daemon) recoverAll(ctx context.Context) {
-	recoverLedgers(ctx, slices.Collect(maps.Values(d.state.Load().entries)))
+// recoverAll fails only if half of a change stays. Any other fault of a warehouse shows to its readers.
+func (d *Daemon) recoverAll(ctx context.Context) (failures error) {
+	for _, e := range d.state.Load().entries {
+		if e.store == nil {
+			continue
+		}
+		if err := e.store.Ledger().Recover(ctx); errors.Is(err, ledger.ErrNotUndone) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
 }
